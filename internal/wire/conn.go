@@ -66,6 +66,9 @@ func newConn(s *Server, sock net.Conn, raw syscall.RawConn) *Conn {
 // RemoteAddr returns the client's address. It does not identify the client.
 func (c *Conn) RemoteAddr() net.Addr { return c.sock.RemoteAddr() }
 
+// Socket returns the socket, for asking about its state. Only Control may be used.
+func (c *Conn) Socket() syscall.RawConn { return c.raw }
+
 // Admit records that the client has shown the key of e. From then on the
 // connection is never closed to make room, and it counts once in e.Clients
 // until it ends. It takes a lock, so call it when the export differs from the

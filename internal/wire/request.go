@@ -140,8 +140,8 @@ func (r *Request) lends(s *vfs.Span) bool {
 func (r *Request) AfterSync(e *vfs.Export) { r.sync = e }
 
 // Follow holds the reply until that of the waiting request with the tag has
-// been written. If there is none, it does nothing. It needs NoWait, and neither
-// reply may use AfterSync.
+// been written. If there is none, it does nothing. It needs NoWait, and does
+// not combine with AfterSync.
 func (r *Request) Follow(tag Tag) { r.follow = tag }
 
 // Drain waits until every earlier request of the connection has been answered.

@@ -21,6 +21,7 @@ const (
 type head struct {
 	msg   [HeadLen]byte
 	n, op int
+	tag   Tag
 	state any
 }
 
@@ -34,7 +35,7 @@ func (c *Conn) hold(r *Request) {
 		c.spare.export = r.sync
 		i, c.held, c.spare = len(c.held), append(c.held, c.spare), nil
 	}
-	j, h := c.held[i], head{op: r.Op, state: r.State}
+	j, h := c.held[i], head{op: r.Op, tag: r.Tag, state: r.State}
 	h.n = copy(h.msg[:], r.Msg)
 	j.heads = append(j.heads, h)
 	j.replies = append(j.replies, r.Out[r.start:]...)
@@ -90,7 +91,7 @@ func (c *Conn) syncInline() bool {
 	c.complete(j)
 	if reader && cap(j.replies) <= overRead {
 		clear(j.heads)
-		j.export, j.heads, j.replies = nil, j.heads[:0], j.replies[:0]
+		*j = job{heads: j.heads[:0], replies: j.replies[:0]}
 		c.spare = j
 	}
 	return reader

@@ -30,6 +30,12 @@ type follower struct {
 	reply []byte
 }
 
+func (j *job) answersLocked(tag Tag) bool {
+	return j.tag == tag ||
+		slices.ContainsFunc(j.heads, func(h head) bool { return h.tag == tag }) ||
+		slices.ContainsFunc(j.followers, func(f follower) bool { return f.tag == tag })
+}
+
 // deferRequest sends a request that would block to a worker.
 func (c *Conn) deferRequest(r *Request) {
 	c.server.deferred.Add(1)
@@ -172,10 +178,11 @@ func (c *Conn) complete(j *job) {
 // follow moves the last reply of the batch behind the job that it follows.
 func (c *Conn) follow(r *Request) {
 	reply := r.Out[r.start:]
+	c.deferHeld()
 	c.mu.Lock()
 	// The newest, because a client may reuse a tag before its old job has ended.
 	for _, j := range slices.Backward(c.jobs) {
-		if j.tag == r.follow || slices.ContainsFunc(j.followers, func(f follower) bool { return f.tag == r.follow }) {
+		if j.answersLocked(r.follow) {
 			j.followers = append(j.followers, follower{r.Tag, slices.Clone(reply)})
 			j.requests++
 			c.chargeLocked(1, 0)
