@@ -69,6 +69,16 @@ func (c *Conn) RemoteAddr() net.Addr { return c.sock.RemoteAddr() }
 // Socket returns the socket, for asking about its state. Only Control may be used.
 func (c *Conn) Socket() syscall.RawConn { return c.raw }
 
+// HungUp reports whether the connection will bring no more requests, even if
+// the reader has yet to see that. It never waits, and may be called from anywhere.
+func (c *Conn) HungUp() bool {
+	ended := true
+	if !c.stopping.Load() {
+		_ = c.raw.Control(func(fd uintptr) { ended = hungUp(fd) })
+	}
+	return ended
+}
+
 // Admit records that the client has shown the key of e. From then on the
 // connection is never closed to make room, and it counts once in e.Clients
 // until it ends. It takes a lock, so call it when the export differs from the

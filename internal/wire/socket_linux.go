@@ -49,6 +49,11 @@ func (v *vector) transmit(fd uintptr, pieces [][]byte, more bool) (int, error) {
 	return n, err
 }
 
+func hungUp(fd uintptr) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
+	return n > 0
+}
+
 func result(n, _ uintptr, errno unix.Errno) (int, error) {
 	if errno != 0 {
 		return 0, errno

@@ -13,3 +13,8 @@ type vector struct{}
 func (*vector) transmit(fd uintptr, pieces [][]byte, _ bool) (int, error) {
 	return unix.SendmsgBuffers(int(fd), pieces, nil, nil, 0)
 }
+
+func hungUp(fd uintptr) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLHUP}}, 0)
+	return n > 0
+}
