@@ -2,10 +2,7 @@
 // in place and without allocating.
 package xdr
 
-import (
-	"encoding/binary"
-	"unsafe"
-)
+import "encoding/binary"
 
 // Reader decodes a message. After the first item that is short, too long or
 // out of range, every method returns zero and Bad reports it, so a caller
@@ -73,13 +70,6 @@ func (r *Reader) Opaque(limit uint32) []byte {
 	}
 	r.off += n + Pad(n)
 	return rest[:n:n]
-}
-
-// BorrowedString reads a string of at most limit bytes. It shares the
-// message's memory, so it must not outlive the message.
-func (r *Reader) BorrowedString(limit uint32) string {
-	b := r.Opaque(limit)
-	return unsafe.String(unsafe.SliceData(b), len(b))
 }
 
 // Pad returns the number of zeros that follow n bytes of data.

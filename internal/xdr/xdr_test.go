@@ -20,7 +20,7 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, msg []byte) {
 		const limit = 8
 		r := xdr.NewReader(msg)
-		flag, number, text := r.Bool(), r.Uint64(), r.BorrowedString(limit)
+		flag, number, text := r.Bool(), r.Uint64(), string(r.Opaque(limit))
 
 		peer := bytes.NewReader(msg)
 		wantFlag, _, err1 := runtime.ReadUnsignedInt(peer)
