@@ -1,0 +1,118 @@
+package config
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/wsfsd/wsfsd/workspace/rules"
+)
+
+// Workspace is one [workspace.NAME] table.
+type Workspace struct {
+	Name     string // safe as the name of a file
+	Store    string // an absolute path, or else a URL or a form such as "memory:", as written
+	Branch   string
+	Root     string // "" or of the form "a/b"
+	TokenEnv string
+	Rules    []rules.Rule
+}
+
+var (
+	workspaceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	// As for git, a colon before the first slash makes a store remote.
+	remoteStore = regexp.MustCompile(`^[^/]+:`)
+)
+
+func readWorkspace(v value) Workspace {
+	if _, ok := v.data.(table); !ok {
+		v.fail("must be a workspace's table: start one with [workspace.NAME]")
+		return Workspace{}
+	}
+	if !workspaceName.MatchString(v.name) {
+		v.fail("a workspace's name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
+	}
+	v.allow("store", "branch", "root", "token_env", "rule")
+	w := Workspace{
+		Name: v.name, Store: readStore(v.required("store")), Branch: v.field("branch").text(),
+		Root: readRoot(v.field("root")), TokenEnv: v.field("token_env").text(),
+	}
+	if w.Branch != "" && plumbing.NewBranchReferenceName(w.Branch).Validate() != nil {
+		v.field("branch").fail("git does not allow this as the name of a branch")
+	}
+	if w.TokenEnv != "" && !variableName.MatchString(w.TokenEnv) {
+		// The value is not shown, since it may be the token itself.
+		v.field("token_env").fail(`must be the name of an environment variable, such as "GITHUB_TOKEN"`)
+	}
+	for _, r := range v.field("rule").items("must be a list of tables: start each rule with [[workspace.NAME.rule]]") {
+		w.Rules = append(w.Rules, readRule(r))
+	}
+	return w
+}
+
+func readStore(v value) string {
+	if store := v.text(); remoteStore.MatchString(store) {
+		return store
+	}
+	return v.path()
+}
+
+func readRoot(v value) string {
+	root := v.text()
+	if slices.Contains(strings.Split(root, "/"), "..") {
+		v.fail(`must be a folder inside the repository, without ".."`)
+	}
+	return path.Clean("/" + root)[1:]
+}
+
+func readRule(v value) rules.Rule {
+	v.allow("path", "write", "hide", "max_size")
+	r := rules.Rule{Path: v.required("path").text()}
+	if r.Path != "" {
+		v.field("path").check(r.Check())
+	}
+	if write := v.field("write"); write.present() {
+		r.Deny = rules.AllOps &^ readAllowed(write)
+		r.Writable = r.Deny == 0
+	}
+	if hide := v.field("hide"); hide.present() {
+		r.Hide = hide.boolean()
+		r.Show = !r.Hide
+	}
+	if size := v.field("max_size"); size.data == "unlimited" {
+		r.MaxSize = rules.Unlimited
+	} else {
+		r.MaxSize = size.size()
+	}
+	if r.Path != "" && len(v.fields()) == 1 {
+		v.fail("the rule does nothing: give it write, hide or max_size")
+	}
+	return r
+}
+
+func readAllowed(v value) (allowed rules.Op) {
+	const advice = `must be true, false, or a list of what is allowed, from "create", "update" and "delete"`
+	switch v.data {
+	case true:
+		return rules.AllOps
+	case false:
+		return 0
+	}
+	for _, item := range v.items(advice) {
+		switch item.data {
+		case "create":
+			allowed |= rules.Create
+		case "update":
+			allowed |= rules.Update
+		case "delete":
+			allowed |= rules.Delete
+		default:
+			item.fail(advice)
+		}
+	}
+	return allowed
+}
