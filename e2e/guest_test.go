@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"crypto/rand"
+	"fmt"
+	"path"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/wsfsd/wsfsd/e2e/rig"
 	"github.com/wsfsd/wsfsd/internal/testenv"
@@ -16,52 +19,60 @@ type mountKind struct {
 	protocol        rig.Protocol
 	survivesRestart bool // of the server, without a remount
 	serverLocks     bool // locks hold between guests
-	// stale is how long a guest may miss an outside change to a file that it does not open.
-	stale time.Duration
+	cachesAttrs     bool // an outside change can take the attribute cache time to show
 }
 
 var mountKinds = []mountKind{
 	{protocol: rig.P9, serverLocks: true},
-	{protocol: rig.NFS3, survivesRestart: true, stale: 60 * time.Second},
+	{protocol: rig.NFS3, survivesRestart: true, cachesAttrs: true},
 }
 
 // eachMount runs test as a parallel subtest for each kind of mount, with a guest to itself.
 func eachMount(t *testing.T, test func(t *testing.T, g *guest, kind mountKind)) {
+	eachMountOf(t, mountKinds, test)
+}
+
+// eachMountOf is eachMount for some kinds.
+func eachMountOf(t *testing.T, kinds []mountKind, test func(t *testing.T, g *guest, kind mountKind)) {
 	t.Parallel()
-	for _, kind := range mountKinds {
-		t.Run(string(kind.protocol), func(t *testing.T) {
-			t.Parallel()
-			test(t, borrowGuest(t), kind)
-		})
+	for _, kernel := range kernels {
+		for _, kind := range kinds {
+			t.Run(path.Join(string(kind.protocol), kernel), func(t *testing.T) {
+				t.Parallel()
+				test(t, borrowKernel(t, kernel), kind)
+			})
+		}
 	}
 }
 
 // guestPool keeps idle guests, so that one boot serves many tests.
 type guestPool struct {
 	mu   sync.Mutex
-	idle []*rig.Guest
+	idle map[string][]*rig.Guest // by kernel
 }
 
-func (p *guestPool) take() *rig.Guest {
+func (p *guestPool) take(kernel string) *rig.Guest {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.idle) == 0 {
+	if len(p.idle[kernel]) == 0 {
 		return nil
 	}
-	g := p.idle[0]
-	p.idle = p.idle[1:]
+	g := p.idle[kernel][0]
+	p.idle[kernel] = p.idle[kernel][1:]
 	return g
 }
 
-func (p *guestPool) put(g *rig.Guest) {
+func (p *guestPool) put(kernel string, g *rig.Guest) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, g)
+	p.idle[kernel] = append(p.idle[kernel], g)
 }
 
 func (p *guestPool) kill() {
-	for g := p.take(); g != nil; g = p.take() {
-		g.Kill()
+	for _, guests := range p.idle {
+		for _, g := range guests {
+			g.Kill()
+		}
 	}
 }
 
@@ -69,20 +80,25 @@ func (p *guestPool) kill() {
 type guest struct {
 	*rig.Guest
 	t      testing.TB
+	kernel string
 	killed bool
 }
 
 // borrowGuest returns a guest that no other test uses until this one ends.
-// GUEST_KERNEL picks its kernel.
 func borrowGuest(t testing.TB) *guest {
 	t.Helper()
-	g := &guest{Guest: shared.guests.take(), t: t}
+	return borrowKernel(t, kernels[0])
+}
+
+func borrowKernel(t testing.TB, kernel string) *guest {
+	t.Helper()
+	g := &guest{Guest: shared.guests.take(kernel), t: t, kernel: kernel}
 	if g.Guest == nil {
-		if err := rig.CheckGuest(""); err != nil {
+		if err := rig.CheckGuest(kernel); err != nil {
 			testenv.Missing(t, err.Error()+", or run make deps")
 		}
 		var err error
-		g.Guest, err = rig.Boot(rig.GuestConfig{Log: filepath.Join(shared.dir, "guest-"+rand.Text())})
+		g.Guest, err = rig.Boot(rig.GuestConfig{Kernel: kernel, Log: filepath.Join(shared.dir, "guest-"+rand.Text())})
 		check(t, err)
 	}
 	t.Cleanup(func() {
@@ -91,7 +107,7 @@ func borrowGuest(t testing.TB) *guest {
 		case t.Failed(): // it may be stuck on a mount
 			g.Kill()
 		default:
-			shared.guests.put(g.Guest)
+			shared.guests.put(kernel, g.Guest)
 		}
 	})
 	return g
@@ -115,6 +131,13 @@ refused() { # MESSAGE COMMAND...: the command must fail, and print the extended 
 	local out
 	if out=$("${@:2}" 2>&1); then echo "was not refused: ${*:2}"; return 1; fi
 	[[ $out =~ $1 ]] || { echo "${*:2}: got '$out', want '$1'"; return 1; }
+}
+within() { # SECONDS SCRIPT: it fails only if a try that began after that time fails
+	local end=$((${EPOCHREALTIME/./} + $1 * 1000000)) began out
+	until began=${EPOCHREALTIME/./}; out=$(eval "$2" 2>&1); do
+		((began < end)) || { echo "not within $1 s: $2: $out"; return 1; }
+		sleep 0.2
+	done
 }
 as_user() { setpriv --reuid 1000 --regid 1000 --clear-groups env HOME=/nonexistent "$@"; }
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_{AUTHOR,COMMITTER}_{NAME=test,EMAIL=test@example.com}
@@ -194,4 +217,21 @@ func (m *mount) restarted() {
 	if !m.kind.survivesRestart {
 		m.remount()
 	}
+}
+
+// sees runs a command until it succeeds, for as long as this mount may miss an
+// outside change: the attribute cache time of its line, or no time at all.
+func (m *mount) sees(command string) {
+	m.t.Helper()
+	seconds := 0
+	if m.kind.cachesAttrs {
+		for _, names := range []string{"actimeo|acregmax", "actimeo|acdirmax"} {
+			limit := 60 // nfs(5)
+			if match := regexp.MustCompile(`(?:` + names + `)=(\d+)`).FindStringSubmatch(m.line); match != nil {
+				limit, _ = strconv.Atoi(match[1])
+			}
+			seconds = max(seconds, limit)
+		}
+	}
+	m.run(fmt.Sprintf("within %d %s", seconds, rig.Quote(command)))
 }

@@ -1,14 +1,21 @@
 package e2e
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+
+	"github.com/minio/minio-go/v7"
+	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/e2e/rig"
 	"github.com/wsfsd/wsfsd/internal/testenv"
@@ -31,7 +38,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	defer shared.guests.kill()
-	shared.dir = dir
+	shared.dir, shared.guests.idle = dir, map[string][]*rig.Guest{}
 	shared.binary = sync.OnceValues(func() (string, error) {
 		if err := dependOnSources(); err != nil {
 			return "", err
@@ -45,7 +52,10 @@ func TestMain(m *testing.M) {
 			return "", err
 		}
 		repo := filepath.Join(dir, "go.git")
-		return repo, rig.ImportRepo(repo, goRoot)
+		if err = rig.ImportRepo(repo, goRoot); err == nil && soak {
+			_, err = rig.Git(repo, "repack", "-adf") // with deltas, as a clone has
+		}
+		return repo, err
 	})
 	m.Run()
 }
@@ -127,6 +137,15 @@ type server struct {
 func serve(t testing.TB, args ...string) *server {
 	t.Helper()
 	return serveWith(t, rig.ServerConfig{Dir: tempDir(t), Args: args})
+}
+
+// serveSession serves a new repository that holds tree, and starts a session called "work".
+func serveSession(t testing.TB, tree files, flags ...string) (s *server, repo string) {
+	t.Helper()
+	repo = newRepo(t, tree)
+	s = serve(t, repo)
+	s.run(append([]string{"new", "work"}, flags...)...)
+	return s, repo
 }
 
 // serveWith is serve with more to say. It fills in the binary. At the end the
@@ -240,4 +259,32 @@ func content(t testing.TB, client rig.Client, path string) string {
 		t.Fatalf("read %s: %v", path, err)
 	}
 	return string(data)
+}
+
+// noise returns n bytes that depend only on seed and do not compress.
+func noise(seed uint64, n int) []byte {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], seed)
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8(key).Read(data) // it never fails
+	return data
+}
+
+// refusal names an error from a rig.Client: as "EROFS" or as "AccessDenied".
+func refusal(err error) string {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return unix.ErrnoName(errno)
+	}
+	if response, ok := errors.AsType[minio.ErrorResponse](err); ok {
+		return response.Code
+	}
+	return fmt.Sprint(err)
+}
+
+// refused fails the test, and lets it go on, unless err is one of the named refusals.
+func refused(t testing.TB, what string, err error, want ...string) {
+	t.Helper()
+	if got := refusal(err); !slices.Contains(want, got) {
+		t.Errorf("%s: got %s, want %s", what, got, strings.Join(want, " or "))
+	}
 }

@@ -99,7 +99,25 @@ func Boot(config GuestConfig) (_ *Guest, err error) {
 	if _, err := fmt.Fscanln(g.control, &g.Host); err != nil {
 		return nil, fmt.Errorf("read the guest's greeting: %w", err)
 	}
+	if err := g.setClock(); err != nil {
+		return nil, err
+	}
 	return g, nil
+}
+
+// setClock corrects a clock that starts up to a second out, which make and tar would report.
+func (g *Guest) setClock() error {
+	sh, err := g.Shell()
+	if err != nil {
+		return err
+	}
+	defer sh.Close()
+	for range 2 { // the first is late by the time that it takes to load date
+		if _, err := sh.Run(fmt.Sprintf("date --set @%.6f", float64(time.Now().UnixMicro())/1e6)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (g *Guest) accept(wait time.Duration) (net.Conn, error) {

@@ -1,0 +1,71 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/wsfsd/wsfsd/internal/testenv"
+)
+
+const (
+	lockIsFree = "flock --nonblock f true"
+	lockIsHeld = "flock --nonblock --conflict-exit-code 7 f true || echo $?" // prints 7
+)
+
+func TestFlock(t *testing.T) {
+	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+		s, _ := serveSession(t, files{})
+		m := g.mount(s, kind, "work")
+		m.run("flock /run/warm true; timeout 2 flock f true")
+		// In both, the process that frees the lock is not the one that took it.
+		for _, release := range []string{"flock --unlock 3", "exec 3>&-"} {
+			m.run("exec 3>f; flock 3")
+			m.prints(lockIsHeld, "7")
+			m.run(release + "; " + lockIsFree)
+		}
+	})
+}
+
+func TestSQLiteInWALMode(t *testing.T) {
+	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+		testenv.Need(t, "sqlite3", "sqlite3")
+		s, _ := serveSession(t, files{})
+		m := g.mount(s, kind, "work")
+		m.prints("sqlite3 db 'pragma journal_mode=wal; create table t(writer, n)'", "wal")
+		m.run(`insert() { seq -f "insert into t values($1, %g);" 1000 | sqlite3 -bail -cmd '.timeout 240000' db; }
+			insert 1 & first=$!
+			insert 2; wait $first`)
+		m.remount()
+		m.prints("sqlite3 db 'select count(*), count(distinct writer * 10000 + n) from t; pragma integrity_check'", "2000|2000\nok")
+	})
+}
+
+func TestClonedGuestsKeepTheirOwnLocksAndOpens(t *testing.T) {
+	kinds := slices.DeleteFunc(slices.Clone(mountKinds), func(k mountKind) bool { return !k.serverLocks })
+	eachMountOf(t, kinds, func(t *testing.T, g *guest, kind mountKind) {
+		s, _ := serveSession(t, files{"f": "", "held": "one\ntwo\n"})
+		clone := borrowKernel(t, g.kernel)
+		a, b := g.mount(s, kind, "work"), clone.mount(s, kind, "work")
+		const identity = "uname -n; busybox ip -4 -o address show eth0"
+		b.prints(identity, a.run(identity))
+
+		// Even the process ids are the same.
+		flock := func(flags string) string {
+			return fmt.Sprintf("echo 30000 >/proc/sys/kernel/ns_last_pid; flock --conflict-exit-code 7 %s 3 && echo done || echo $?", flags)
+		}
+		a.prints("exec 3<>f; "+flock("--nonblock"), "done")
+		b.prints("exec 3<>f; "+flock("--nonblock"), "7")
+		b.prints(flock("--unlock")+"; exec 3>&-", "done")
+		b.prints(lockIsHeld, "7")
+		a.run("exec 3>&-")
+		b.prints("exec 3<>f; "+flock("--nonblock"), "done")
+		a.prints(lockIsHeld, "7")
+
+		a.run("exec 4<held")
+		b.prints("exec 4<held; rm held; cat <&4; exec 4<&-", "one\ntwo")
+		clone.powerOff()
+		a.run("flock --timeout 120 f true")
+		a.prints("cat <&4; exec 4<&-", "one\ntwo")
+	})
+}
