@@ -1,0 +1,279 @@
+// Package workspace is a named, versioned file tree: one branch of a git store.
+// It reads trees and blobs for sessions, and lands their changes as commits.
+//
+// Lock order: the landing queue, then headMu, then pinMu.
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/wsfsd/wsfsd/workspace/rules"
+	"github.com/wsfsd/wsfsd/workspace/store"
+	"github.com/wsfsd/wsfsd/workspace/store/local"
+)
+
+// Hash names a git object.
+type Hash = plumbing.Hash
+
+// Revision is a commit and the tree that is served from it. An unborn branch has
+// a zero Commit and EmptyTree.
+type Revision struct{ Commit, Tree Hash }
+
+// Options says what to open.
+type Options struct {
+	Name string
+	// Store is the path of a repository or a plain directory. If it is empty, so is the workspace.
+	Store string
+	// Branch receives the commits. By default that is the HEAD branch of a bare
+	// repository, and wsfsd/<HEAD branch> of one with a work tree.
+	Branch string
+	// StateDir is this workspace's own folder. One process at a time may use it.
+	StateDir string
+	// Exclude lists folders that a plain directory is read without, besides StateDir.
+	Exclude []string
+	// Cache may be shared between workspaces. If it is nil, the workspace has its own.
+	Cache    *Cache
+	ReadOnly bool
+	Rules    *rules.Set
+	// Validate is run by Land. Its error becomes a RefusedError.
+	Validate func(context.Context, []Change) error
+	Log      *slog.Logger
+
+	disk local.Disk
+	now  func() time.Time
+}
+
+// Kind says what a workspace was opened on.
+type Kind string
+
+// The kinds of workspace.
+const (
+	KindBare      Kind = "bare repository"
+	KindWorkTree  Kind = "work tree"
+	KindDirectory Kind = "directory"
+	KindEmpty     Kind = "empty"
+)
+
+// Description is what a user needs to know about a workspace.
+type Description struct {
+	Kind     Kind
+	Location string // what was opened. It is "" for KindEmpty.
+	GitDir   string // where the commits are
+	Follows  string // the branch that Branch keeps up with, if any
+	Branch   string // where commits go
+	ReadOnly bool
+	// Stalled lists the conflicting paths that kept Branch from keeping up when it last tried.
+	Stalled []string
+}
+
+// Workspace is safe for concurrent use.
+type Workspace struct {
+	opts        Options
+	cache       *Cache
+	log         *slog.Logger
+	description Description
+	store       store.Store
+	local       *local.Store // nil unless store is on this machine
+	author      identity     // for a proposal that names none
+
+	target   plumbing.ReferenceName // where commits go
+	upstream plumbing.ReferenceName // what target keeps up with, or ""
+	start    Hash                   // the head while neither of them exists
+
+	lobby   chan struct{} // holds a token for each proposal whose pack is in memory
+	queue   chan struct{} // holds a token while a proposal lands
+	stalled atomic.Pointer[[]string]
+
+	headMu  sync.Mutex
+	settled settlement
+
+	pinMu sync.Mutex
+	state state
+	pins  map[Hash]bool
+}
+
+// Open opens a workspace. It refuses a StateDir whose sessions began on another repository.
+func Open(ctx context.Context, opts Options) (_ *Workspace, err error) {
+	if opts.StateDir == "" {
+		return nil, errors.New("a workspace needs a state directory")
+	}
+	if opts.now == nil {
+		opts.now = time.Now
+	}
+	if err := os.MkdirAll(opts.StateDir, 0o700); err != nil {
+		return nil, err
+	}
+	if opts.StateDir, err = realPath(opts.StateDir); err != nil {
+		return nil, err
+	}
+	w := &Workspace{opts: opts, cache: opts.Cache, lobby: make(chan struct{}, maxPrepared), queue: make(chan struct{}, 1)}
+	w.log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler)).With("workspace", opts.Name)
+	if w.cache == nil {
+		if w.cache, err = NewCache(opts.StateDir, 0, 0); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.open(ctx); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func (w *Workspace) open(ctx context.Context) error {
+	repo, err := w.findRepository()
+	if err != nil {
+		return err
+	}
+	if err := w.loadState(); err != nil {
+		return err
+	}
+	w.local, err = local.Open(repo, local.Options{
+		Owner:    w.state.Owner,
+		Ledger:   filepath.Join(w.opts.StateDir, "packs"),
+		ReadOnly: w.opts.ReadOnly && !w.ownsStore(),
+		Scratch:  w.cache.scratch,
+		Disk:     w.opts.disk,
+		Log:      w.log,
+	})
+	if err != nil {
+		return err
+	}
+	w.store, w.author = w.local, defaultAuthor(repo.Identity())
+	if repo.Partial {
+		w.log.Warn("this is a partial clone: files that git has not fetched cannot be read")
+	}
+	if err := w.loadPins(); err != nil {
+		return err
+	}
+	if err := w.chooseBranches(ctx); err != nil {
+		return err
+	}
+	if w.description.Kind == KindDirectory {
+		return w.importDirectory(ctx)
+	}
+	return nil
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// findRepository returns the repository that holds the commits, making it if it is ours.
+func (w *Workspace) findRepository() (repo *local.Repository, err error) {
+	d := &w.description
+	d.Kind, d.ReadOnly = KindEmpty, w.opts.ReadOnly
+	if w.opts.Store != "" {
+		if d.Location, err = realPath(w.opts.Store); err != nil {
+			return nil, err
+		}
+		if info, err := os.Stat(d.Location); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("%s is not a directory", w.opts.Store)
+		}
+		switch repo, err = local.Find(d.Location); {
+		case errors.Is(err, local.ErrNotRepository):
+			d.Kind = KindDirectory
+		case err != nil:
+			return nil, err
+		case repo.Bare:
+			d.Kind = KindBare
+		default:
+			d.Kind = KindWorkTree
+		}
+	}
+	if w.ownsStore() {
+		dir := filepath.Join(w.opts.StateDir, "store.git")
+		if err := local.Init(dir); err != nil {
+			return nil, err
+		}
+		if repo, err = local.Find(dir); err != nil {
+			return nil, err
+		}
+	}
+	d.GitDir = repo.CommonDir
+	return repo, nil
+}
+
+// ownsStore reports whether the commits are kept in the state directory.
+func (w *Workspace) ownsStore() bool {
+	return w.description.Kind == KindDirectory || w.description.Kind == KindEmpty
+}
+
+func (w *Workspace) chooseBranches(ctx context.Context) error {
+	head, err := w.local.HeadBranch()
+	if err != nil {
+		return err
+	}
+	const ours = "refs/heads/wsfsd/"
+	switch followed, onOurs := strings.CutPrefix(head.String(), ours); {
+	case w.opts.Branch != "" || head == "":
+		if w.start, err = w.store.Ref(ctx, plumbing.HEAD); err != nil {
+			return err
+		}
+		name := cmp.Or(w.opts.Branch, "wsfsd/detached-"+w.start.String()[:12])
+		w.target = plumbing.NewBranchReferenceName(branchName(plumbing.ReferenceName(name)))
+	case w.description.Kind != KindWorkTree:
+		w.target = head
+	case onOurs:
+		w.target, w.upstream = head, plumbing.NewBranchReferenceName(followed)
+	default:
+		w.target, w.upstream = plumbing.ReferenceName(ours+branchName(head)), head
+	}
+	if w.target.Validate() != nil || branchName(w.target) == "HEAD" {
+		return fmt.Errorf("%q is not a valid branch name", branchName(w.target))
+	}
+	w.description.Branch, w.description.Follows = branchName(w.target), branchName(w.upstream)
+	tip, err := w.store.Ref(ctx, w.target)
+	if tip.IsZero() && !w.start.IsZero() {
+		w.log.Info("the first commit will create the branch from HEAD", "branch", w.description.Branch)
+	}
+	return err
+}
+
+func branchName(ref plumbing.ReferenceName) string {
+	return strings.TrimPrefix(ref.String(), "refs/heads/")
+}
+
+// Enclosing returns the repository that holds dir.
+func Enclosing(dir string) (repo string, ok bool) { return local.Enclosing(dir) }
+
+// Close stops background work. No other call may be running.
+func (w *Workspace) Close() (err error) {
+	if w.store != nil {
+		err = w.store.Close()
+	}
+	if w.opts.Cache == nil {
+		err = errors.Join(err, w.cache.Close())
+	}
+	return err
+}
+
+// Name returns the name that the workspace was opened with.
+func (w *Workspace) Name() string { return w.opts.Name }
+
+// Rules returns the rules that the workspace was opened with. Sessions apply them.
+func (w *Workspace) Rules() *rules.Set { return w.opts.Rules }
+
+// Describe says what is served and where commits go.
+func (w *Workspace) Describe() Description {
+	d := w.description
+	if paths := w.stalled.Load(); paths != nil {
+		d.Stalled = *paths
+	}
+	return d
+}
