@@ -45,7 +45,8 @@ func (c *component) matches(name string) bool {
 	case suffix:
 		return strings.HasSuffix(name, c.text)
 	}
-	return doublestar.MatchUnvalidated(c.text, name)
+	// As in git's pathspecs, "[id]" also matches a name that is spelled just so.
+	return name == c.text && !strings.Contains(name, `\`) || doublestar.MatchUnvalidated(c.text, name)
 }
 
 // parseGlob returns a glob for each choice among the braces of text.
@@ -165,6 +166,9 @@ func expandBraces(text string) ([]string, error) {
 	for todo := []string{text}; len(todo) > 0; {
 		next := todo[0]
 		choices := firstChoices(next)
+		if len(choices) == 1 {
+			return nil, errors.New(`its braces hold only one choice: put \ before a brace that is part of a name`)
+		}
 		if todo = append(todo[1:], choices...); choices == nil {
 			done = append(done, next)
 		}
