@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -40,6 +41,10 @@ func decode(name, dir string, text []byte) (value, error) {
 	if err := toml.Unmarshal(text, &top); err != nil {
 		return value{}, syntaxError(name, text, err)
 	}
+	if len(top) == 0 {
+		// Carrying on would serve the repository without the rules that the file once had.
+		return value{}, &Error{File: name, Line: 1, Problem: "the file sets nothing: add [workspace.NAME], or leave out --config"}
+	}
 	return value{doc: &document{name: name, dir: dir}, at: locate(text), data: top}, nil
 }
 
@@ -55,10 +60,16 @@ func syntaxError(name string, text []byte, err error) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	e := &Error{File: name, Problem: "not valid TOML: " + strings.TrimPrefix(syntax.Error(), "toml: ")}
-	e.Line, _ = syntax.Position()
-	if match := assignment.FindSubmatch(bytes.Split(text, []byte("\n"))[e.Line-1]); match != nil {
+	row, column := syntax.Position()
+	line := bytes.Split(text, []byte("\n"))[row-1]
+	if match := assignment.FindSubmatch(line); match != nil {
 		e.Key = string(match[1])
 	}
+	// The library shows only the first byte of a character, such as a pasted no-break space.
+	if r, size := utf8.DecodeRune(line[column-1:]); size > 1 {
+		e.Problem = fmt.Sprintf("not valid TOML: column %d holds %#U: use plain spaces and straight quotes, and quote other text", column, r)
+	}
+	e.Line = row
 	return e
 }
 
