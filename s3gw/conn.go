@@ -1,0 +1,96 @@
+package s3gw
+
+import (
+	"errors"
+	"io"
+	"net"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wsfsd/wsfsd/vfs"
+)
+
+// listener drops connections past the limit, and lets the rest use sendfile(2).
+type listener struct {
+	net.Listener
+	slots chan<- struct{}
+}
+
+func (l listener) Accept() (net.Conn, error) {
+	for {
+		c, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case l.slots <- struct{}{}:
+			if s, ok := c.(socket); ok {
+				return plainConn{s}, nil
+			}
+			return c, nil
+		default:
+			c.Close()
+		}
+	}
+}
+
+// socket is a TCP or unix connection without TLS.
+type socket interface {
+	net.Conn
+	syscall.Conn
+	CloseWrite() error
+}
+
+// fileSection is what is left to send of a span of a lent file.
+type fileSection struct {
+	file     vfs.File
+	off, end int64
+}
+
+func (s *fileSection) Read(p []byte) (int, error) {
+	n, err := io.NewSectionReader(s.file, s.off, s.end-s.off).Read(p)
+	s.off += int64(n)
+	return n, err
+}
+
+// plainConn sends a fileSection without copying it. Package net would use the
+// descriptor's own position, which the file's other readers share.
+type plainConn struct{ socket }
+
+func (c plainConn) ReadFrom(r io.Reader) (int64, error) {
+	if s, ok := r.(*fileSection); ok {
+		if fd, ok := s.file.Descriptor(); ok {
+			start := s.off
+			err := c.sendfile(fd, s)
+			return s.off - start, err
+		}
+	}
+	return io.Copy(c.socket, r)
+}
+
+func (c plainConn) sendfile(fd int, s *fileSection) error {
+	raw, err := c.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var failure error
+	err = raw.Write(func(out uintptr) bool {
+		for s.off < s.end && failure == nil {
+			off := s.off // Linux advances it, and macOS does not
+			n, err := unix.Sendfile(int(out), fd, &off, int(s.end-s.off))
+			s.off += int64(max(n, 0))
+			switch {
+			case errors.Is(err, unix.EAGAIN):
+				return false
+			case errors.Is(err, unix.EINTR):
+			case err == nil && n == 0:
+				failure = io.ErrUnexpectedEOF
+			default:
+				failure = err
+			}
+		}
+		return true
+	})
+	return errors.Join(err, failure)
+}
