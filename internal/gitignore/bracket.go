@@ -19,9 +19,16 @@ func parseBracket(s string) (set *byteSet, rest string, ok bool) {
 	if negated {
 		s = s[1:]
 	}
-	var previous byte // where a range would start, or 0 if none can
+	var previous byte     // where a range would start, or 0 if none can
+	closing := len(s) + 1 // the length of s at its next "]", kept so that a long line is scanned once
 	for first := true; first || !strings.HasPrefix(s, "]"); first = false {
-		if name, after, isClass := cutClass(s); isClass {
+		if closing > len(s) {
+			closing = len(s) - strings.IndexByte(s, ']')
+		}
+		if closing > len(s) {
+			return nil, "", false
+		}
+		if name, isClass := className(s[:len(s)-closing]); isClass {
 			ranges := classRanges(name)
 			if ranges == "" {
 				return nil, "", false
@@ -29,7 +36,7 @@ func parseBracket(s string) (set *byteSet, rest string, ok bool) {
 			for ; ranges != ""; ranges = ranges[2:] {
 				set.add(ranges[0], ranges[1])
 			}
-			previous, s = 0, after
+			previous, s = 0, s[len(s)-closing+1:]
 			continue
 		}
 		isRange := previous != 0 && len(s) > 1 && s[0] == '-' && s[1] != ']'
@@ -56,15 +63,12 @@ func parseBracket(s string) (set *byteSet, rest string, ok bool) {
 	return set, s[1:], true
 }
 
-// cutClass reads a leading "[:name:]". The name of a known class is short, but
-// an unknown one of any length makes the pattern malformed.
-func cutClass(s string) (name, rest string, ok bool) {
+// className returns the name in "[:name:".
+func className(s string) (name string, ok bool) {
 	if s, ok = strings.CutPrefix(s, "[:"); !ok {
-		return "", "", false
+		return "", false
 	}
-	name, rest, closed := strings.Cut(s, "]")
-	name, ok = strings.CutSuffix(name, ":")
-	return name, rest, ok && closed
+	return strings.CutSuffix(s, ":")
 }
 
 // classRanges returns pairs of first and last bytes, or "" for an unknown class.

@@ -49,8 +49,8 @@ func (s *Side) text() (content []byte, ok bool, err error) {
 	if linediff.IsBinary(head) {
 		return nil, false, nil
 	}
-	content = append(head, make([]byte, int(size)-len(head))...)
-	if _, err := io.ReadFull(r, content[len(head):]); err != nil {
+	content = make([]byte, size)
+	if _, err := io.ReadFull(r, content[copy(content, head):]); err != nil {
 		return nil, false, readError(size, err)
 	}
 	return content, !linediff.TooLarge(content), expectEnd(r, size)

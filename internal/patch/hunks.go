@@ -46,10 +46,10 @@ func (p *printer) hunks(c comparison) {
 
 func (p *printer) lines(sign byte, lines []string) {
 	for _, line := range lines {
-		p.WriteByte(sign)
-		p.WriteString(line)
+		_ = p.WriteByte(sign)
+		_, _ = p.WriteString(line)
 		if !strings.HasSuffix(line, "\n") {
-			p.WriteString("\n\\ No newline at end of file\n")
+			fmt.Fprint(p, "\n\\ No newline at end of file\n")
 		}
 	}
 }

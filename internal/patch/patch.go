@@ -77,7 +77,7 @@ func (p *printer) file(f *File) error {
 	p.modesAndHashes(f, c.binary)
 	switch {
 	case c.binary:
-		p.WriteString("GIT binary patch\n")
+		fmt.Fprintln(p, "GIT binary patch")
 		if err := p.literals.write(p.Writer, &f.New); err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func WriteStat(w io.Writer, files []File) error {
 	if deleted > 0 || added == 0 {
 		fmt.Fprintf(out, ", %s(-)", count(deleted, "deletion"))
 	}
-	out.WriteByte('\n')
+	fmt.Fprintln(out)
 	return out.Flush()
 }
 

@@ -52,14 +52,16 @@ type state struct {
 	literals  map[string]uint32
 	wildcards []component
 
+	paidFor   atomic.Bool            // its places were charged to edgeBudget
 	unmatched atomic.Pointer[Cursor] // the edge of a name that none matches
 
 	mu    sync.RWMutex
 	edges map[string]*state // by kind
 }
 
-// edgeBudget bounds the memory that a set's edges keep alive. An edge costs the
-// places of its target, and edgeCost. Past it, Child still works, but slowly.
+// edgeBudget bounds the memory that a set's edges keep alive. An edge costs
+// edgeCost, and the first to a state also its places. Past the budget, Child
+// works out a new kind of name afresh each time.
 const (
 	edgeBudget = 1 << 18
 	edgeCost   = 16
@@ -161,9 +163,7 @@ func (st *state) child(name string) *state {
 	next, ok := st.edges[string(kind)]
 	st.mu.RUnlock()
 	if !ok {
-		places := st.advance(name)
-		next = st.set.intern(places)
-		if st.set.table.spent.Add(int64(edgeCost+len(places))) <= edgeBudget {
+		if next = st.set.intern(st.advance(name)); st.set.table.afford(next) {
 			st.addEdge(string(kind), next)
 		}
 	}
@@ -209,6 +209,18 @@ func (s *Set) intern(places []place) *state {
 		}
 	}
 	return st
+}
+
+// afford charges for an edge to target, if the budget allows.
+func (t *stateTable) afford(target *state) bool {
+	if t.spent.Load() >= edgeBudget {
+		return false
+	}
+	if target != nil && !target.paidFor.Swap(true) {
+		t.spent.Add(int64(len(target.places)))
+	}
+	t.spent.Add(edgeCost)
+	return true
 }
 
 func (t *stateTable) forget(key string) {

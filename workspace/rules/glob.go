@@ -128,7 +128,7 @@ func parseComponent(text string) (component, error) {
 		case '?', '[':
 			kind, token = general, "\x00"
 		case '\\':
-			if token = token[1:]; !strings.Contains(`*?[]{},!\ `, token) {
+			if token = token[1:]; !strings.ContainsAny(token, `*?[]{},!\ `) {
 				return component{}, errors.New(`\ only escapes a special character: separate directories with /`)
 			}
 		}
@@ -150,9 +150,10 @@ func firstToken(s string) string {
 		return s[:2]
 	case '[':
 		for i := 1; i < len(s); i++ {
-			if s[i] == ']' {
+			switch s[i] {
+			case ']':
 				return s[:i+1]
-			} else if s[i] == '\\' {
+			case '\\':
 				i++
 			}
 		}
