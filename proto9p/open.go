@@ -16,8 +16,10 @@ func (f *file) readable() bool {
 	return f.open && (f.flags.Mode() == p9.ReadOnly || f.flags.Mode() == p9.ReadWrite)
 }
 
-func (f *file) writable() bool {
-	return f.open && (f.flags.Mode() == p9.WriteOnly || f.flags.Mode() == p9.ReadWrite)
+func (f *file) writable() bool { return f.open && writes(f.flags) }
+
+func writes(flags p9.OpenFlags) bool {
+	return flags.Mode() == p9.WriteOnly || flags.Mode() == p9.ReadWrite
 }
 
 // useClosed is use for a fid that is about to be opened.
@@ -38,9 +40,9 @@ func (r *request) lopen() error {
 	switch {
 	case flags&msg.OpenDirectory != 0 && !f.kind.IsDir():
 		return syscall.ENOTDIR
-	case f.kind.IsSymlink():
+	case f.kind.IsSymlink() && flags != msg.OpenNoAccess:
 		return syscall.ELOOP
-	case flags.Mode() != p9.ReadOnly || flags&msg.OpenTruncate != 0:
+	case writes(flags) || flags&msg.OpenTruncate != 0:
 		if err := r.openToWrite(&f, flags); err != nil {
 			return err
 		}
@@ -80,7 +82,7 @@ func (r *request) lcreate() error {
 	if err != nil {
 		return err
 	}
-	if made.Existed && (flags.Mode() != p9.ReadOnly || flags&msg.OpenTruncate != 0) {
+	if made.Existed && (writes(flags) || flags&msg.OpenTruncate != 0) {
 		if err := r.openToWrite(&file{mount: dir.mount, ino: made.Node.Ino, kind: vfs.TypeRegular}, flags); err != nil {
 			return err
 		}

@@ -66,9 +66,6 @@ func newConn(s *Server, sock net.Conn, raw syscall.RawConn) *Conn {
 // RemoteAddr returns the client's address. It does not identify the client.
 func (c *Conn) RemoteAddr() net.Addr { return c.sock.RemoteAddr() }
 
-// Socket returns the socket, for asking about its state. Only Control may be used.
-func (c *Conn) Socket() syscall.RawConn { return c.raw }
-
 // HungUp reports whether the connection will bring no more requests, even if
 // the reader has yet to see that. It never waits, and may be called from anywhere.
 func (c *Conn) HungUp() bool {

@@ -50,6 +50,7 @@ const Version = "9P2000.L"
 // The flags of Tlopen and Tlcreate beyond the p9.OpenFlags modes. They have
 // these values on every architecture.
 const (
+	OpenNoAccess  = 3 // a mode that only keeps the node alive
 	OpenExclusive = 0o200
 	OpenTruncate  = 0o1000
 	OpenAppend    = 0o2000
