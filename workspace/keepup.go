@@ -55,7 +55,10 @@ func (w *Workspace) keepUpLocked(ctx context.Context, at *position) (head Hash, 
 	w.report(next, k.conflicts, at.tip)
 	if next == stay || next == stall {
 		w.settled = at.settlement
-		return at.tip, nil
+		if at.tip == at.upstream && w.checkMovable() == nil {
+			err = w.noteFollowed(ctx, at.upstream) // The user, or a crash, may have left them equal.
+		}
+		return at.tip, err
 	}
 	if at.stuck = w.checkMovable(); at.stuck != nil {
 		if next == join {

@@ -114,7 +114,7 @@ func withoutRefs(content []byte, names map[string]bool) []byte {
 	dropping := false
 	for line := range bytes.Lines(content) {
 		if line[0] != '^' { // A peeled value goes with the line before it.
-			_, name, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" "))
+			_, name, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(" "))
 			dropping = names[string(name)]
 		}
 		if !dropping {

@@ -87,8 +87,5 @@ func (s *Store) Unpin(hashes []plumbing.Hash) (err error) {
 		}
 	}
 	// A pin that came back after git had pruned its object would be a broken ref.
-	if err := s.disk.SyncDir(s.path(s.pinDir())); !absent(err) {
-		return err
-	}
-	return nil
+	return s.syncRefs(s.path(s.pinDir()))
 }

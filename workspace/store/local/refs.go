@@ -103,14 +103,21 @@ func (s *Store) writeRef(ctx context.Context, name plumbing.ReferenceName, to pl
 	if err = check(); err == nil {
 		err = s.replace(path, []byte(to.String()+"\n"))
 	}
-	// The lock is held until the ref is durable, so git cannot pack the ref and take its directory away.
-	if err == nil {
-		err = s.disk.SyncDir(filepath.Dir(path))
-	}
 	if err := unlock(); err != nil {
 		s.opts.Log.Warn("a lock was left behind, until the next write or start", "error", err)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.syncRefs(filepath.Dir(path))
+}
+
+// syncRefs syncs a directory of refs. If it is gone, git has packed them.
+func (s *Store) syncRefs(dir string) error {
+	if err := s.disk.SyncDir(dir); !absent(err) {
+		return err
+	}
+	return s.disk.SyncDir(s.CommonDir)
 }
 
 // makeRoom fails if a new ref would be the directory of another, or the reverse.

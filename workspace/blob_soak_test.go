@@ -1,0 +1,7 @@
+//go:build soak
+
+package workspace
+
+import "testing"
+
+func TestGibibyteDeltaTakesBoundedMemory(t *testing.T) { checkLargeDelta(t, 1<<30) }
