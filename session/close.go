@@ -1,0 +1,85 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/wsfsd/wsfsd/internal/journal"
+)
+
+// Close ends the session, withdraws its keys and gives back its space. Unless
+// discard is set, it returns an *UnsavedError if the session holds files that
+// are in no commit. With discard it works even on a disk that is full or failing.
+func (s *Session) Close(ctx context.Context, discard bool) error {
+	s.op.Lock()
+	defer s.op.Unlock()
+	var checked *frozen
+	if !discard || s.m.opts.ReadOnly {
+		var err error
+		if checked, err = s.freeze(); err != nil {
+			return err
+		}
+		defer checked.release()
+		if err := checked.checkSaved(ctx, s.name); err != nil && discard {
+			return fmt.Errorf("%v, and the server is %w", err, ErrReadOnly) //nolint:errorlint // discard cannot help
+		} else if err != nil {
+			return err
+		}
+	}
+	if err := s.m.remove(s, checked); err != nil {
+		return err
+	}
+	s.m.stalePins.Store(true)
+	s.m.sweepPins()
+	return nil
+}
+
+func (f *frozen) checkSaved(ctx context.Context, name string) error {
+	found, err := f.scan(ctx, pathsOnly)
+	switch {
+	case err != nil:
+		return err
+	case len(found.changes) > 0 || found.leftOut.Paths > 0:
+		return &UnsavedError{Session: name, Changed: found.paths(), LeftOut: found.leftOut}
+	}
+	return nil
+}
+
+// remove closes s, unless it has changed since it was checked.
+func (m *Manager) remove(s *Session, checked *frozen) error {
+	var logErr error
+	m.mu.Lock()
+	err := s.locked(func() error {
+		if checked != nil && checked.changedAt != s.changedAt {
+			return &UnsavedError{Session: s.name}
+		}
+		if _, logErr = s.appendLocked(m.record(s.id, kindClose, "null"), nil, journal.Urgent); logErr != nil {
+			m.unlogged = true
+		}
+		m.garbage.Add(s.weightLocked())
+		m.removeLocked(s)
+		s.retireLocked()
+		return nil
+	})
+	m.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if logErr == nil {
+		logErr = m.journal.Sync(m.journal.End())
+	}
+	if logErr != nil {
+		s.origin.log.Warn("the session is closed, but may be back after a restart", "error", logErr)
+	}
+	return nil
+}
+
+// weightLocked estimates the most that the session can take up on disk.
+func (s *Session) weightLocked() int64 {
+	const nodeBytes = 128
+	weight := s.state.bytes() + int64(s.state.freedBytes) + nodeBytes*int64(s.state.nodes.Len())
+	for _, c := range s.checkpoints {
+		weight += c.state.bytes()
+	}
+	return weight
+}
