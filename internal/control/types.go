@@ -31,7 +31,7 @@ type Status struct {
 	Listen      map[Protocol]Address           `json:"listen"`
 	Workspaces  []Workspace                    `json:"workspaces"`
 	Sessions    int                            `json:"sessions"`
-	Connections map[Protocol]int64             `json:"connections"` // open now
+	Connections map[Protocol]int               `json:"connections"` // open now
 	Requests    map[Protocol]map[string]uint64 `json:"requests"`    // since the start, by operation
 }
 
@@ -40,8 +40,9 @@ type Workspace struct {
 	Name     string `json:"name"`
 	Kind     string `json:"kind"`
 	Location Path   `json:"location"`
-	Branch   string `json:"branch"`
-	CommitTo string `json:"commit_to"`
+	Branch   string `json:"branch"`  // where commits go
+	Follows  string `json:"follows"` // the branch that it keeps up with, if any
+	Stalled  []Path `json:"stalled"` // the conflicts that keep it from doing so
 	ReadOnly bool   `json:"read_only"`
 }
 

@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/wsfsd/wsfsd/internal/control"
+	"github.com/wsfsd/wsfsd/internal/server"
+	"github.com/wsfsd/wsfsd/internal/statedir"
+	"github.com/wsfsd/wsfsd/internal/wire"
+	"github.com/wsfsd/wsfsd/workspace"
+)
+
+// lowDisk is the free space below which doctor warns.
+const lowDisk = 1 << 30
+
+type verdict string
+
+const (
+	passed verdict = "ok"
+	warned verdict = "warning" // some uses will not work
+	failed verdict = "failed"  // serving will not work
+)
+
+// finding is the result of one of doctor's checks.
+type finding struct {
+	Check  string  `json:"check"`
+	Status verdict `json:"status"`
+	Detail string  `json:"detail"`
+	Hint   string  `json:"hint,omitempty"`
+}
+
+func fine(check, format string, args ...any) finding {
+	return finding{Check: check, Status: passed, Detail: control.Escape(fmt.Sprintf(format, args...))}
+}
+
+func problem(check string, status verdict, err error, hint string) finding {
+	e := control.AsError(err)
+	if e.Hint != "" {
+		hint = e.Hint
+	}
+	return finding{check, status, e.Message, hint}
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check this machine, the repository and the server",
+		Long:  "Check this machine, the enclosing repository and the server. It exits 1 if serving would not work.",
+		Args:  positional,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			findings := a.examine(cmd.Context())
+			if err := show(a, findings, listFindings); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(findings, func(f finding) bool { return f.Status == failed }) {
+				return control.Errorf(control.Failed, "a check failed").WithHint("Follow the advice below it, and run `wsfsd doctor` again.")
+			}
+			return nil
+		},
+	}
+}
+
+func listFindings(p *page, findings []finding) {
+	var rows [][]string
+	for _, f := range findings {
+		rows = append(rows, []string{string(f.Status), f.Check, f.Detail})
+		for line := range strings.Lines(f.Hint) {
+			rows = append(rows, []string{"", "", strings.TrimSpace(line)})
+		}
+	}
+	p.table(rows)
+}
+
+func (a *app) examine(ctx context.Context) []finding {
+	var status control.Status
+	client, err := a.connect(ctx, 0)
+	if err == nil {
+		status, err = control.OpStatus.Call(ctx, client, control.None{})
+	}
+	var findings []finding
+	if err == nil {
+		findings = append(findings, examineServer(status), examineDisk(string(status.State)))
+	} else {
+		findings = append(findings, problem("server", warned, err, "Start one with `wsfsd serve`."))
+		findings = append(findings, a.examineBeforeStart(ctx)...)
+	}
+	findings = append(findings, examineFileLimit())
+	if runtime.GOOS == "linux" {
+		findings = append(findings, examineClient("nfs"), examineClient("9p"))
+	}
+	return findings
+}
+
+func examineServer(s control.Status) finding {
+	switch {
+	case s.Problem != "":
+		return problem("server", failed, errors.New(s.Problem), "Put the disk right, then restart the server.")
+	case s.Version != version():
+		return problem("server", warned, fmt.Errorf("it runs %s, and this command is %s", s.Version, version()), "Restart the server.")
+	}
+	return fine("server", "pid %d, healthy, %s", s.PID, count(s.Sessions, "session"))
+}
+
+// examineBeforeStart checks what a plain "wsfsd serve" would need here.
+func (a *app) examineBeforeStart(ctx context.Context) []finding {
+	place, err := here()
+	if err != nil {
+		return []finding{problem("repository", failed, err, "")}
+	}
+	findings := []finding{examineRepository(ctx, place.Repo)}
+	dir, _, err := a.findState(func(h statedir.Home, p statedir.Place) (statedir.Dir, error) { return h.For(p.Repo), nil })
+	if err == nil {
+		err = dir.Vet()
+	}
+	if err != nil {
+		findings = append(findings, problem("state", failed, err, "Pass --state with a new or empty directory of your own."))
+	} else {
+		findings = append(findings, examineDisk(string(dir)))
+	}
+	for _, l := range server.Listeners() {
+		check := string(l.Protocol) + " port"
+		if err := server.CheckListen(ctx, l.Protocol, l.Default); err != nil {
+			findings = append(findings, problem(check, warned, err, ""))
+		} else {
+			findings = append(findings, fine(check, "%s is free", l.Default))
+		}
+	}
+	return findings
+}
+
+func examineRepository(ctx context.Context, repo string) finding {
+	const check = "repository"
+	if repo == "" {
+		return fine(check, "there is none here, so serve needs a REPO or starts empty")
+	}
+	scratch, err := os.MkdirTemp("", "wsfsd-doctor")
+	if err != nil {
+		return problem(check, warned, err, "Set TMPDIR to a directory that you can write.")
+	}
+	defer os.RemoveAll(scratch)
+	w, err := workspace.Open(ctx, workspace.Options{Store: repo, StateDir: scratch, ReadOnly: true})
+	if err != nil {
+		return problem(check, failed, err, "Serve a fresh clone of it.")
+	}
+	defer w.Close()
+	head, err := w.Head(ctx)
+	if err == nil {
+		_, err = w.Tree(head.Tree)
+	}
+	if err != nil {
+		return problem(check, failed, err, "Run `git fsck` in it.")
+	}
+	d := w.Describe()
+	if err := unix.Access(d.GitDir, unix.W_OK); err != nil {
+		return problem(check, warned, fmt.Errorf("cannot write to %s: %w", d.GitDir, err), "Serve it with --read-only, or serve a clone.")
+	}
+	return fine(check, "%s (%s), commits go to %s", d.Location, d.Kind, d.Branch)
+}
+
+// examineDisk looks at the state directory, or at the folder in which it would be made.
+func examineDisk(state string) finding {
+	const check, elsewhere = "state", "Pass --state with a directory on a local disk with room."
+	dir := state
+	for !isDir(dir) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	var stat unix.Statfs_t
+	if err := errors.Join(unix.Access(dir, unix.W_OK), unix.Statfs(dir, &stat)); err != nil {
+		return problem(check, failed, fmt.Errorf("cannot write to %s: %w", dir, err), elsewhere)
+	}
+	const tmpfsMagic = 0x01021994
+	switch free := stat.Bavail * uint64(stat.Bsize); {
+	case free < lowDisk:
+		return problem(check, warned, fmt.Errorf("%s has only %s free", state, humanize.IBytes(free)), elsewhere)
+	case stat.Type == tmpfsMagic:
+		return problem(check, warned, fmt.Errorf("%s is in memory, so its sessions end with the machine", state), elsewhere)
+	default:
+		return fine(check, "%s, with %s free", state, humanize.IBytes(free))
+	}
+}
+
+func examineFileLimit() finding {
+	const check = "open files"
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return problem(check, warned, err, "")
+	}
+	if limit.Max < wire.MaxConns {
+		return problem(check, warned, fmt.Errorf("the hard limit of %d bounds the number of clients", limit.Max),
+			"Raise it, as with LimitNOFILE=65536 in a systemd unit.")
+	}
+	return fine(check, "up to %d", limit.Max)
+}
+
+// examineClient says whether this machine could itself mount a session. Serving does not need that.
+func examineClient(fsType string) finding {
+	check := fsType + " client"
+	const scope = " Only mounts on this machine need it."
+	loaded, _ := os.ReadFile("/proc/filesystems") // without it, the modules decide
+	if !slices.Contains(strings.Fields(string(loaded)), fsType) && !hasModule(fsType) {
+		return problem(check, warned, fmt.Errorf("this kernel has no %s filesystem", fsType), "Install the kernel's modules."+scope)
+	}
+	if _, err := exec.LookPath("/sbin/mount.nfs"); err != nil && fsType == "nfs" {
+		return problem(check, warned, errors.New("mount.nfs is missing"), "Install nfs-common or nfs-utils."+scope)
+	}
+	return fine(check, "this machine can mount it")
+}
+
+func hasModule(fsType string) bool {
+	var name unix.Utsname
+	if unix.Uname(&name) != nil {
+		return false
+	}
+	aliases, _ := os.ReadFile(filepath.Join("/lib/modules", unix.ByteSliceToString(name.Release[:]), "modules.alias")) // no file, no modules
+	return strings.Contains(string(aliases), "alias fs-"+fsType+" ")
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/wsfsd/wsfsd/internal/config"
+	"github.com/wsfsd/wsfsd/internal/control"
+	"github.com/wsfsd/wsfsd/internal/server"
+	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/rules"
+)
+
+const (
+	usualConfig = "wsfsd.toml"
+
+	// defaultWorkspace names the workspace of a server without a config file. It
+	// does not come from the repository's path, so that the repository can move.
+	defaultWorkspace = "default"
+)
+
+// source is what serve was told to serve.
+type source struct{ repo, configFile, branch string }
+
+// configure adds the workspaces to c. It returns the real path that they come
+// from, which picks the default state directory.
+func (s source) configure(c *server.Config) (origin string, err error) {
+	switch {
+	case s.configFile != "" && (s.repo != "" || s.branch != ""):
+		return "", control.Errorf(control.Invalid, "--config cannot be combined with a REPO or --branch").
+			WithHint("Set store and branch in the config file.")
+	case s.configFile != "":
+		return s.configureFromFile(c)
+	case s.repo != "":
+		origin, err = findRepo(s.repo)
+	default:
+		origin, err = findEnclosing()
+	}
+	c.Workspaces = []workspace.Options{{Name: defaultWorkspace, Store: origin, Branch: s.branch}}
+	return repositoryTop(origin), err
+}
+
+func findRepo(repo string) (string, error) {
+	path, err := realPath(repo)
+	switch {
+	case err == nil && strings.HasSuffix(path, ".toml") && !isDir(path):
+		return "", control.Errorf(control.Invalid, "%s is not a repository", repo).WithHint("For a config file, pass --config %s.", quote(repo))
+	case err == nil:
+		return path, nil
+	case errors.Is(err, fs.ErrNotExist) && strings.Contains(repo, ":"):
+		return "", remoteStore(repo)
+	}
+	return "", control.Errorf(control.Failed, "cannot serve %s: %v", repo, err).WithHint("Name a git repository or a directory.")
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// remoteStore does not repeat the URL, which may hold a password.
+func remoteStore(store string) error {
+	scheme, _, _ := strings.Cut(store, ":")
+	return control.Errorf(control.Failed, "cannot serve %s:..., since only a local repository or directory can be served", scheme).
+		WithHint("Clone it with `git clone --bare`, and serve the clone.")
+}
+
+func findEnclosing() (string, error) {
+	// A config file is never read unasked, since an agent may have written it. Nor
+	// is it passed over, since its rules may be what hides a secret.
+	if _, err := os.Lstat(usualConfig); err == nil {
+		return "", control.Errorf(control.Invalid, "there is a %s here, and a config file is read only when it is named", usualConfig).
+			WithHint("If you trust it, run `wsfsd serve --config %s`. To serve without it, name the repository: `wsfsd serve .`", usualConfig)
+	}
+	place, err := here()
+	return place.Repo, err
+}
+
+func (s source) configureFromFile(c *server.Config) (origin string, err error) {
+	file, err := config.Load(s.configFile)
+	if err != nil {
+		return "", control.Errorf(control.Failed, "%v", err).WithHint("Put the config file right, and start again.")
+	}
+	for _, w := range file.Workspaces {
+		switch {
+		case w.Store != "" && !filepath.IsAbs(w.Store):
+			return "", remoteStore(w.Store)
+		case w.Root != "":
+			return "", control.Errorf(control.Failed, "the workspace %s has a root, which this wsfsd cannot serve", w.Name).
+				WithHint("Remove it, and narrow each session with `wsfsd new --only`.")
+		}
+		set, err := rules.New(w.Rules)
+		if err != nil {
+			return "", fmt.Errorf("the rules of the workspace %s: %w", w.Name, err)
+		}
+		c.Workspaces = append(c.Workspaces, workspace.Options{Name: w.Name, Store: w.Store, Branch: w.Branch, Rules: set})
+	}
+	if len(c.Workspaces) == 0 {
+		return "", control.Errorf(control.Failed, "%s names no workspace", s.configFile).
+			WithHint("Add a table such as [workspace.app], with store = \"PATH\".")
+	}
+	c.TLSCert, c.TLSKey = cmp.Or(c.TLSCert, file.TLS.Cert), cmp.Or(c.TLSKey, file.TLS.Key)
+	c.CacheMemory, c.CacheDisk = file.Cache.Memory, file.Cache.Disk
+	return realPath(s.configFile)
+}
