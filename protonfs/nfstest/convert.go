@@ -1,7 +1,6 @@
 package nfstest
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"syscall"
@@ -11,9 +10,6 @@ import (
 	"github.com/wsfsd/wsfsd/vfs"
 )
 
-// errNoAttrs holds the server to more than RFC 1813 does: a client that gets no attributes drops its caches.
-var errNoAttrs = errors.New("a successful reply lacks attributes or a handle")
-
 func errorOf(status nfsv3.Nfsstat3) error {
 	err, ok := map[nfsv3.Nfsstat3]error{
 		nfsv3.NFS3ERR_PERM: syscall.EPERM, nfsv3.NFS3ERR_NOENT: syscall.ENOENT, nfsv3.NFS3ERR_IO: syscall.EIO,
@@ -22,7 +18,8 @@ func errorOf(status nfsv3.Nfsstat3) error {
 		nfsv3.NFS3ERR_FBIG: syscall.EFBIG, nfsv3.NFS3ERR_NOSPC: syscall.ENOSPC, nfsv3.NFS3ERR_ROFS: syscall.EROFS,
 		nfsv3.NFS3ERR_MLINK: syscall.EMLINK, nfsv3.NFS3ERR_NAMETOOLONG: syscall.ENAMETOOLONG,
 		nfsv3.NFS3ERR_NOTEMPTY: syscall.ENOTEMPTY, nfsv3.NFS3ERR_DQUOT: syscall.EDQUOT, nfsv3.NFS3ERR_STALE: syscall.ESTALE,
-		nfsv3.NFS3ERR_NOTSUPP: syscall.EOPNOTSUPP, nfsv3.NFS3ERR_BADTYPE: syscall.EINVAL, nfsv3.NFS3ERR_NOT_SYNC: vfs.ErrChanged,
+		nfsv3.NFS3ERR_BADHANDLE: syscall.ESTALE,
+		nfsv3.NFS3ERR_NOTSUPP:   syscall.EOPNOTSUPP, nfsv3.NFS3ERR_BADTYPE: syscall.EINVAL, nfsv3.NFS3ERR_NOT_SYNC: vfs.ErrChanged,
 	}[status]
 	if !ok {
 		return fmt.Errorf("NFS status %d", status)
@@ -47,26 +44,6 @@ func attrOf(a *nfsv3.Fattr3) vfs.Attr {
 		Atime: timeOf(a.Atime), Mtime: timeOf(a.Mtime), Ctime: timeOf(a.Ctime),
 		Owner: vfs.Owner{UID: a.Uid, GID: a.Gid}, Device: vfs.Device{Major: a.Rdev.Specdata1, Minor: a.Rdev.Specdata2},
 	}
-}
-
-func postOpOf(p nfsv3.PostOpAttr) (vfs.Attr, error) {
-	present, ok := p.(*nfsv3.PostOpAttr_TRUE)
-	if !ok {
-		return vfs.Attr{}, errNoAttrs
-	}
-	return attrOf(&present.Attributes), nil
-}
-
-// changeOf copies to Before, from After, all but the size, mtime and ctime that the protocol sends.
-func changeOf(w nfsv3.WccData) (vfs.Change, error) {
-	after, err := postOpOf(w.After)
-	pre, ok := w.Before.(*nfsv3.PreOpAttr_TRUE)
-	if err != nil || !ok {
-		return vfs.Change{}, errNoAttrs
-	}
-	before := after
-	before.Size, before.Mtime, before.Ctime = pre.Attributes.Size, timeOf(pre.Attributes.Mtime), timeOf(pre.Attributes.Ctime)
-	return vfs.Change{Before: before, After: after}, nil
 }
 
 // Sattr returns as much of set as a sattr3 holds.

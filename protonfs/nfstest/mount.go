@@ -14,7 +14,7 @@ import (
 type Dirpath string
 
 // WriteTo implements io.WriterTo.
-func (p Dirpath) WriteTo(w io.Writer) (int64, error) { return mount.WriteDirpath(w, string(p)) }
+func (p Dirpath) WriteTo(w io.Writer) (int64, error) { return text(p).WriteTo(w) }
 
 // Mount returns the handle of a path. A refusal is a syscall.Errno.
 func (c *Conn) Mount(path string) (nfsv3.NfsFh3, error) {
