@@ -73,6 +73,9 @@ func (r *request) setattr() error {
 		return syscall.EINVAL
 	}
 	_, err = f.fs.SetAttr(&r.Caller, f.ino, set)
+	if err == nil && set.Has(vfs.FieldSize) {
+		r.conn.noteMappable(id, &f, set.Size, true)
+	}
 	return err
 }
 

@@ -156,6 +156,28 @@ func TestOpenFlags(t *testing.T) {
 	equal(t, "after O_TRUNC", b.content(ino), "")
 }
 
+func TestMappedPagesAreNotAppended(t *testing.T) {
+	b := serve(t, vfstest.NewModel())
+	ino := b.put(vfs.Root, "f", vfs.TypeRegular, "")
+	one := b.stockRoot(b.rw)
+	first := b.openAt(one, p9.ReadWrite|msg.OpenAppend, "f")
+	second := b.openAt(b.stockRoot(b.rw), p9.ReadWrite|msg.OpenAppend, "f")
+	page := func(s string) []byte { return bytes.Repeat([]byte(s), 4096) }
+	for i, f := range []p9.File{first, second, first} {
+		b.ok(last(f.WriteAt(page("abc"[i:i+1]), 0)))
+	}
+	equal(t, "racing appends of whole pages all land", b.content(ino) == string(page("a"))+string(page("b"))+string(page("c")), true)
+
+	b.ok(last(b.openAt(one, p9.ReadWrite, "f").ReadAt(page(" "), 4096)))
+	b.ok(last(first.WriteAt(page("B"), 4096)))
+	equal(t, "a page that was read goes back in place", b.content(ino) == string(page("a"))+string(page("B"))+string(page("c")), true)
+
+	b.ok(second.SetAttr(p9.SetAttrMask{Size: true}, p9.SetAttr{Size: 3}))
+	b.ok(last(second.WriteAt([]byte("xyz"), 0)))
+	b.ok(last(second.WriteAt([]byte("!"), 0)))
+	equal(t, "after ftruncate", b.content(ino), "xyz!")
+}
+
 func TestListingHasDotsAndEveryEntryThatStayed(t *testing.T) {
 	b := serve(t, vfstest.NewModel())
 	dir := b.put(vfs.Root, "d", vfs.TypeDir, "")
@@ -234,7 +256,7 @@ func TestWrongKeysAllLookTheSame(t *testing.T) {
 	key := b.rw.Credentials.Path
 	_, secret, _ := strings.Cut(key, ".")
 	for _, aname := range []string{"", "/", "//", "/work", "/none", key[1:], key[:len(key)-1], key + "0", "/other." + secret, "/." + key} {
-		b.is(aname, last(b.stock(aname)), linux.EACCES)
+		b.is(aname, last(b.stock(aname)), linux.EPERM)
 	}
 	equal(t, "clients", b.rw.Clients.Load()+other.Clients.Load(), 0)
 }

@@ -73,7 +73,7 @@ func (r *request) attach() error {
 	key, below := splitAname(aname)
 	export, ok := r.conn.exports.ByPath(key)
 	if !ok {
-		return syscall.EACCES
+		return syscall.EPERM // after EACCES, mount(8) tries again and blames read-only
 	}
 	r.conn.link.Admit(export)
 	m := &mount{export: export, fs: export.FS, user: export.Owner}

@@ -34,8 +34,9 @@ type place struct {
 // fid is an entry of a connection's table.
 type fid struct {
 	file
-	dir  vfs.Ino
-	name []byte
+	dir      vfs.Ino
+	name     []byte
+	mappable uint64 // see noteMappable
 }
 
 func (f *fid) setPlace(at place) { f.dir, f.name = at.dir, append(f.name[:0], at.name...) }

@@ -24,7 +24,11 @@ func (r *request) read() error {
 	if _, err := f.fs.Read(&r.Caller, f.ino, off, r.conn.room(count), &r.Data); err != nil {
 		return err
 	}
-	r.Out = r.out().U32(uint32(r.Data.Len()))
+	n := r.Data.Len()
+	if n > 0 {
+		r.conn.noteMappable(id, &f, off+uint64(n), false)
+	}
+	r.Out = r.out().U32(uint32(n))
 	r.AppendData()
 	return nil
 }
@@ -43,8 +47,9 @@ func (r *request) write() error {
 	case off > vfs.MaxFileSize:
 		return syscall.EFBIG
 	case f.flags&msg.OpenAppend != 0:
-		// The guest's idea of the size is stale once another client has appended.
-		off = vfs.Append
+		if off, err = r.appendAt(&f, off, len(data)); err != nil {
+			return err
+		}
 	}
 	data = data[:min(len(data), vfs.MaxWrite)]
 	if _, err := f.fs.Write(&r.Caller, f.ino, off, data); err != nil {

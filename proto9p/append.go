@@ -1,0 +1,55 @@
+package proto9p
+
+import (
+	"github.com/hugelgupf/p9/p9"
+
+	"github.com/wsfsd/wsfsd/proto9p/internal/msg"
+	"github.com/wsfsd/wsfsd/vfs"
+)
+
+// guestPage divides the page size of every guest.
+const guestPage = 4096
+
+// appendAt returns where a write through an O_APPEND fid goes. That is the end
+// of the file and not off, which is the guest's idea of the end, and is stale
+// once another process or client has appended.
+//
+// The exception is that Linux 6.12 writes a shared mapping back through any
+// O_RDWR fid of the file, even one with O_APPEND. Such a write is whole pages,
+// all of which the guest has had from the server. An append starts past those.
+func (r *request) appendAt(f *file, off uint64, n int) (uint64, error) {
+	if f.flags.Mode() != p9.ReadWrite || off%guestPage != 0 {
+		return vfs.Append, nil
+	}
+	a, err := f.fs.GetAttr(&r.Caller, f.ino)
+	end := off + uint64(n)
+	if err == nil && (end == a.Size || end < a.Size && n%guestPage == 0) && r.conn.mayHaveMapped(f, end) {
+		return off, nil
+	}
+	return vfs.Append, err
+}
+
+// mayHaveMapped reports whether the guest can have a file's pages up to end in a shared mapping.
+func (c *conn) mayHaveMapped(f *file, end uint64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, other := range c.fids {
+		if other.ino == f.ino && other.export == f.export && other.mappable >= end {
+			return true
+		}
+	}
+	return false
+}
+
+// noteMappable records that a guest has a file's bytes up to end: it has read
+// them, or has resized the file and so knows that the new ones are zeros.
+func (c *conn) noteMappable(id msg.Fid, was *file, end uint64, resized bool) {
+	if !was.open || was.flags.Mode() != p9.ReadWrite {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f, err := c.sameLocked(id, was); err == nil && (resized || end > f.mappable) {
+		f.mappable = end
+	}
+}
