@@ -27,11 +27,15 @@ const (
 // may be told that it made or removed a name. So a reply belongs to a
 // connection, and passes to another only if that is its successor: the first
 // has hung up, and sent nothing since the second began. In any doubt the call
-// runs again, which can report a false EEXIST or ENOENT but never a false success.
+// runs again, since a false EEXIST or ENOENT does less harm than a false success.
+// What no server can tell from a reconnect is a clone that begins just after
+// the winner has hung up.
 type replayCache struct {
 	seed  maphash.Seed
 	now   func() time.Time
 	epoch atomic.Uint64 // how many connections have made a call
+	// draining is set once the server hangs up on every client, which says nothing about them.
+	draining atomic.Bool
 
 	mu       sync.Mutex
 	byDigest map[uint64]*replay // the newest with that digest
@@ -112,18 +116,19 @@ func (c *replayCache) identify(xid, procedure, uid uint32, args []byte, exclusiv
 
 // heard notes that a call of any kind arrived. Only the connection's reader calls it.
 func (c *replayCache) heard(l *replayLog) {
-	epoch := c.epoch.Load()
-	if l.born.Load() == 0 {
+	switch epoch := c.epoch.Load(); {
+	case l.born.Load() == 0:
 		epoch = c.epoch.Add(1)
+		l.lastCall.Store(epoch)
 		l.born.Store(epoch)
-	}
-	if l.lastCall.Load() != epoch {
+	case l.lastCall.Load() != epoch && !l.hungUp(): // A backlog is no sign of life.
 		l.lastCall.Store(epoch)
 	}
 }
 
-func (l *replayLog) succeedsLocked(old *replayLog) bool {
-	return l.host == old.host && old.lastCall.Load() < l.born.Load() && (!old.closedAt.IsZero() || old.hungUp())
+func (c *replayCache) succeedsLocked(l, old *replayLog) bool {
+	return l.host == old.host && old.lastCall.Load() < l.born.Load() &&
+		(!old.closedAt.IsZero() || old.hungUp()) && !c.draining.Load()
 }
 
 // claim decides about a call on l. For sendResult, it appends the result to out.
@@ -136,7 +141,9 @@ func (c *replayCache) claim(l *replayLog, id callID, out *[]byte) claim {
 	case r == nil && v == dropCall:
 		return claim{verdict: dropCall}
 	case r == nil:
-		return claim{verdict: v, replay: c.addLocked(l, id)}
+		r = c.addLocked(l, id)
+		r.failed = v == runContested // so that it does not pass for the winner meanwhile
+		return claim{verdict: v, replay: r}
 	case r.owner != l:
 		// The result passes on once, so of two clones that both resend, one runs the call again.
 		c.placeLocked(l, r)
@@ -165,7 +172,7 @@ func (c *replayCache) findLocked(l *replayLog, id callID) (*replay, verdict) {
 		case r.xid != id.xid:
 		case r.owner == l:
 			return r, sendResult
-		case inherited == nil && l.succeedsLocked(r.owner):
+		case inherited == nil && c.succeedsLocked(l, r.owner):
 			inherited = r
 		case r.owner.host == l.host && r.owner.born.Load() > l.born.Load():
 			overtaken = true
@@ -177,7 +184,7 @@ func (c *replayCache) findLocked(l *replayLog, id callID) (*replay, verdict) {
 	case overtaken && l.hungUp():
 		// The client gave up on this connection, and the copy that it sent on the next one ran first.
 		return nil, dropCall
-	case id.exclusive && winner != nil && winner.owner != l && !l.succeedsLocked(winner.owner):
+	case id.exclusive && winner != nil && winner.owner != l && !c.succeedsLocked(l, winner.owner):
 		return nil, runContested
 	}
 	return nil, runCall
@@ -189,7 +196,7 @@ func (c *replayCache) addLocked(l *replayLog, id callID) *replay {
 	if r == nil {
 		r = new(replay)
 	}
-	r.digest, r.xid, r.running, r.failed = id.digest, id.xid, true, false
+	r.digest, r.xid, r.running = id.digest, id.xid, true
 	r.older, c.byDigest[id.digest] = c.byDigest[id.digest], r
 	c.placeLocked(l, r)
 	return r

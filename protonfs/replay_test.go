@@ -94,3 +94,25 @@ func TestACallThatItsDuplicateOvertookIsDropped(t *testing.T) {
 		t.Errorf("got the verdict %d", got)
 	}
 }
+
+func TestACallReadLateFromADeadConnectionIsInherited(t *testing.T) {
+	c := newReplayTest()
+	first, second := c.connect(), c.connect()
+	first.hungUp = func() bool { return true }
+	c.heard(first)
+	c.send(first, 1)
+	if got := c.send(second, 1); got != sendResult {
+		t.Errorf("got the verdict %d", got)
+	}
+}
+
+func TestNothingIsInheritedDuringShutdown(t *testing.T) {
+	c := newReplayTest()
+	first, second := c.connect(), c.connect()
+	c.draining.Store(true)
+	c.send(first, 1)
+	c.close(first)
+	if got := c.send(second, 1); got != runCall {
+		t.Errorf("got the verdict %d", got)
+	}
+}

@@ -63,7 +63,10 @@ func (s *Server) Serve(l net.Listener) error { return s.loop.Serve(l) }
 
 // Shutdown stops accepting, answers what has been read, and closes every
 // connection. If ctx ends first, it drops them and returns ctx's error.
-func (s *Server) Shutdown(ctx context.Context) error { return s.loop.Shutdown(ctx) }
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.replays.draining.Store(true)
+	return s.loop.Shutdown(ctx)
+}
 
 // Stats returns the server's counters.
 func (s *Server) Stats() Stats { return s.loop.Stats() }

@@ -90,6 +90,11 @@ func (p *v3Procedure) run(c *call) error {
 	return nil
 }
 
+// replaceStatus changes the status of a result whose body is still empty.
+func (c *call) replaceStatus(status nfs.NFSStatus) {
+	binary.BigEndian.PutUint32(c.out.Buf[len(c.out.Buf)-4:], uint32(status))
+}
+
 // putCurrent writes a post_op_attr, which is empty if n cannot be described.
 func (c *call) putCurrent(n node) {
 	if n.export != nil {

@@ -2,6 +2,8 @@ package protonfs
 
 import (
 	"cmp"
+	"errors"
+	"syscall"
 
 	nfs "github.com/willscott/go-nfs"
 
@@ -46,6 +48,12 @@ func (c *call) lookup() error {
 		return err
 	}
 	attr, parent, err := dir.export.FS.Lookup(&c.caller, dir.ino, name)
+	if errors.Is(err, syscall.ENOENT) {
+		// A client caches the miss against these attributes, so they must be of the same moment.
+		c.replaceStatus(nfs.NFSStatusNoEnt)
+		putPostOp(&c.out, dir.export, &parent)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
