@@ -104,12 +104,14 @@ func (r *request) complete(u *upload, claims []claimedPart) (object, error) {
 }
 
 func (u *upload) findParts(claims []claimedPart) ([]object, error) {
+	for i := range len(claims) - 1 {
+		if claims[i].PartNumber >= claims[i+1].PartNumber {
+			return nil, errInvalidPartOrder
+		}
+	}
 	parts := make([]object, len(claims))
 	for i := range claims {
 		c, part := &claims[i], &parts[i]
-		if i > 0 && c.PartNumber <= claims[i-1].PartNumber {
-			return nil, errInvalidPartOrder
-		}
 		var err error
 		if part.Attr, err = u.bucket.lookup(u.dir, partName(c.PartNumber)); err == nil {
 			part.meta, err = u.bucket.metadataOf(&part.Attr)

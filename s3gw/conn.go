@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -11,10 +12,16 @@ import (
 	"github.com/wsfsd/wsfsd/vfs"
 )
 
+// gate counts the connections of all of a gateway's listeners.
+type gate struct {
+	open              atomic.Int64
+	accepted, refused atomic.Uint64
+}
+
 // listener drops connections past the limit, and lets the rest use sendfile(2).
 type listener struct {
 	net.Listener
-	slots chan<- struct{}
+	gate *gate
 }
 
 func (l listener) Accept() (net.Conn, error) {
@@ -23,15 +30,17 @@ func (l listener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		select {
-		case l.slots <- struct{}{}:
-			if s, ok := c.(socket); ok {
-				return plainConn{s}, nil
-			}
-			return c, nil
-		default:
+		if l.gate.open.Load() >= maxConnections {
+			l.gate.refused.Add(1)
 			c.Close()
+			continue
 		}
+		l.gate.open.Add(1)
+		l.gate.accepted.Add(1)
+		if s, ok := c.(socket); ok {
+			return plainConn{s}, nil
+		}
+		return c, nil
 	}
 }
 

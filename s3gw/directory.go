@@ -2,6 +2,7 @@ package s3gw
 
 import (
 	"errors"
+	"iter"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -40,7 +41,7 @@ func (b bucket) isDirObject(dir vfs.Ino, keyLen int) (bool, error) {
 		return true, err
 	}
 	for e, err := range b.entries(dir, vfs.NamesOnly) {
-		if err != nil || listable(e, keyLen) {
+		if err != nil || listable(&e, keyLen) {
 			return false, err
 		}
 	}
@@ -48,36 +49,11 @@ func (b bucket) isDirObject(dir vfs.Ino, keyLen int) (bool, error) {
 }
 
 // entries yields a directory's entries in order of their keys.
-func (b bucket) entries(dir vfs.Ino, detail vfs.Detail) func(func(*vfs.Entry, error) bool) {
-	return func(yield func(*vfs.Entry, error) bool) {
-		buf := make([]vfs.Entry, 16)
-		for from := ""; ; from = keyAfter(&buf[len(buf)-1]) {
-			page, err := b.fs.List(b.caller, dir, from, detail, buf)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for i := range page.Len {
-				if !yield(&buf[i], nil) {
-					return
-				}
-			}
-			if page.End {
-				return
-			}
-		}
-	}
+func (b bucket) entries(dir vfs.Ino, detail vfs.Detail) iter.Seq2[vfs.Entry, error] {
+	return vfs.Tree{FS: b.fs, Caller: *b.caller}.Sorted(dir, detail)
 }
 
-// keyAfter returns where List resumes after e. No name holds a NUL.
-func keyAfter(e *vfs.Entry) string {
-	if e.Attr.Mode.IsDir() {
-		return e.Name + "/\x01"
-	}
-	return e.Name + "\x01"
-}
-
-// mkdir makes a directory in dir. A name that a rule hides is absent even to Create.
+// mkdir makes a directory in dir.
 func (b bucket) mkdir(dir vfs.Ino, name string, xattrs ...vfs.Xattr) (vfs.Ino, error) {
 	made, err := b.fs.Create(b.caller, dir, name, vfs.NewNode{Mode: dirMode, Xattrs: xattrs})
 	return made.Node.Ino, err

@@ -21,6 +21,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/wsfsd/wsfsd/internal/wire"
 	"github.com/wsfsd/wsfsd/vfs"
 )
 
@@ -62,11 +63,8 @@ type Bucket struct {
 	Created time.Time
 }
 
-// Stats counts a Gateway's work.
-type Stats struct {
-	Connections int               // open now
-	Requests    map[string]uint64 // so far, by the name of the S3 operation
-}
+// Stats counts a Gateway's connections, and its requests by the name of the S3 operation.
+type Stats = wire.Stats
 
 // Gateway is an S3 server.
 type Gateway struct {
@@ -76,7 +74,7 @@ type Gateway struct {
 	now     func() time.Time
 
 	server *http.Server
-	slots  chan struct{} // one for each open connection
+	gate   gate
 	routes map[route]*operation
 	lastID atomic.Uint64
 
@@ -94,7 +92,6 @@ func New(cfg Config) *Gateway {
 		admin:       cfg.Admin,
 		log:         cmp.Or(cfg.Log, slog.New(slog.DiscardHandler)),
 		now:         cfg.Now,
-		slots:       make(chan struct{}, maxConnections),
 		routes:      newRoutes(),
 		signingKeys: newCache[signingScope, []byte](4096),
 		md5s:        newCache[contentID, [16]byte](1 << 16),
@@ -115,7 +112,7 @@ func New(cfg Config) *Gateway {
 		ErrorLog:          slog.NewLogLogger(g.log.Handler(), slog.LevelWarn),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed {
-				<-g.slots
+				g.gate.open.Add(-1)
 			}
 		},
 	}
@@ -130,7 +127,7 @@ func newCache[K comparable, V any](size int) *otter.Cache[K, V] {
 // Serve answers the connections of l, which it closes. It returns nil after
 // Shutdown. For https, pass a listener from tls.NewListener.
 func (g *Gateway) Serve(l net.Listener) error {
-	if err := g.server.Serve(listener{l, g.slots}); !errors.Is(err, http.ErrServerClosed) {
+	if err := g.server.Serve(listener{l, &g.gate}); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
@@ -147,7 +144,10 @@ func (g *Gateway) Shutdown(ctx context.Context) error {
 
 // Stats returns the counts so far.
 func (g *Gateway) Stats() Stats {
-	s := Stats{Connections: len(g.slots), Requests: map[string]uint64{}}
+	s := Stats{
+		Connections: int(g.gate.open.Load()), Accepted: g.gate.accepted.Load(), Refused: g.gate.refused.Load(),
+		Requests: map[string]uint64{},
+	}
 	for _, op := range g.routes {
 		if n := op.count.Load(); n > 0 {
 			s.Requests[op.name] += n

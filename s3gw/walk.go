@@ -39,8 +39,8 @@ func (s *span) commonPrefix(key []byte) int {
 
 // lowest returns the lowest key that the span can hold.
 func (s *span) lowest() string {
-	after, _, _ := strings.Cut(s.after, "\x00") // no key holds a NUL
-	if s.after == "" || after < s.prefix {
+	after := s.after
+	if after == "" || after < s.prefix {
 		return s.prefix
 	}
 	if strings.HasPrefix(after, s.prefix) {
@@ -48,7 +48,7 @@ func (s *span) lowest() string {
 			return after[:n] + pastAll
 		}
 	}
-	return after + "\x01"
+	return after + "\x00"
 }
 
 // page is the result of a listing, apart from its objects.
@@ -153,7 +153,7 @@ func (w *walker) directory(dir *vfs.Attr) error {
 			return nil
 		}
 		next, _ := w.seek()
-		from = max(next, keyAfter(&entries[got.Len-1]))
+		from = max(next, entries[got.Len-1].Key()+"\x00")
 	}
 }
 
