@@ -2,10 +2,12 @@ package session
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/wsfsd/wsfsd/internal/journal"
 	"github.com/wsfsd/wsfsd/vfs"
@@ -58,15 +60,19 @@ func (c *checkpointMeta) setKind(kind checkpointKind) {
 	c.Kind, c.Label = kind, string(kind)+"-"+strconv.FormatUint(uint64(c.ID), 10)
 }
 
-var (
-	validLabel    = regexp.MustCompile(`^[^\pC-][^\pC]{0,99}$`)
-	reservedLabel = regexp.MustCompile(`^(checkpoint|auto|undo)-\d+$`)
-)
+func validLabel(label string) bool {
+	kind, number, _ := strings.Cut(label, "-")
+	_, notNumber := strconv.ParseUint(number, 10, 64)
+	reserved := notNumber == nil && slices.Contains([]checkpointKind{byHand, byTime, asUndo}, checkpointKind(kind))
+	_, isAge := parseAge(label)
+	return kind != "" && !reserved && !isAge && utf8.ValidString(label) && utf8.RuneCountInString(label) <= 100 &&
+		!strings.ContainsFunc(label, unicode.IsControl)
+}
 
 // Checkpoint marks the present. Without a label it makes one up. A label that
 // is in use moves here, and its old checkpoint becomes an automatic one.
 func (s *Session) Checkpoint(label string) (made Checkpoint, err error) {
-	if _, isAge := parseAge(label); label != "" && (isAge || !validLabel.MatchString(label) || reservedLabel.MatchString(label)) {
+	if label != "" && !validLabel(label) {
 		return made, fmt.Errorf("%w %q: a label is up to 100 characters, and looks like neither a flag, an age nor a label that wsfsd makes", ErrBadName, label)
 	}
 	err = s.durably(func() error {

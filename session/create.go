@@ -3,8 +3,8 @@ package session
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/wsfsd/wsfsd/internal/journal"
 	"github.com/wsfsd/wsfsd/vfs"
@@ -33,13 +33,16 @@ type Settings struct {
 	Only []string `json:"only,omitempty"`
 }
 
-// A name is also an S3 bucket's.
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`)
+// validName accepts what can also name an S3 bucket.
+func validName(name string) bool {
+	return len(name) >= 3 && len(name) <= 63 && strings.Trim(name, "-") == name &&
+		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}
 
 func (m *Manager) checkNamesLocked(names []string) error {
 	for i, name := range names {
 		switch {
-		case !validName.MatchString(name):
+		case !validName(name):
 			return fmt.Errorf("%w %q: use 3 to 63 lower-case letters, digits and hyphens, with no hyphen at either end", ErrBadName, name)
 		case m.byName[name] != nil, slices.Contains(names[:i], name):
 			return fmt.Errorf("%w: %s", ErrExists, name)

@@ -33,6 +33,9 @@ func (d *draft) step() error {
 // commitLocked makes the draft, with next, the session.
 func (d *draft) commitLocked(next meta) error {
 	s := d.s
+	if err := s.m.recordBoot(); err != nil {
+		return err
+	}
 	w := varint.Writer{Buf: appendHead(nil, s.id, d.now, kindMeta)}
 	w.String(encode(next))
 	w.Raw(d.edits.Buf)

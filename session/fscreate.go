@@ -21,7 +21,7 @@ func (tx *txn) mayAdd(c *vfs.Caller, dir *shownFolder, name string, typ vfs.Mode
 // hidden node has is refused, as it would be if it were free.
 func (tx *txn) findFree(dir *shownFolder, name string) (dirent, error) {
 	if dir.Nlink == 0 {
-		return dirent{}, syscall.ENOENT
+		return dirent{}, nil // mayAdd will refuse
 	}
 	e := tx.find(&dir.folder, name)
 	if e.ino != 0 && !dir.shows(e) {
@@ -52,7 +52,7 @@ func (v *view) Create(c *vfs.Caller, ino vfs.Ino, name string, spec vfs.NewNode)
 
 func (tx *txn) createNameless(c *vfs.Caller, ino vfs.Ino, spec *vfs.NewNode) (vfs.Created, error) {
 	var dir shownFolder
-	if err := tx.openShown(&dir, ino); err != nil {
+	if err := tx.enter(c, &dir, ino, "."); err != nil {
 		return vfs.Created{}, err
 	}
 	if err := c.MayAdd(&dir.Attr); err != nil {
@@ -172,38 +172,32 @@ func (tx *txn) createNode(c *vfs.Caller, dir *inode, spec *vfs.NewNode) (*inode,
 
 func (v *view) Link(c *vfs.Caller, ino, dirIno vfs.Ino, name string, replace vfs.Version) (attr vfs.Attr, change vfs.Change, err error) {
 	err = v.mutate(c, func(tx *txn) error {
-		var n, old inode
-		var dir shownFolder
+		var n inode
+		var at named
 		if err := tx.getShown(&n, ino); err != nil {
 			return err
 		}
-		if err := tx.enter(c, &dir, dirIno, name); err != nil {
+		if err := tx.enterNamed(c, &at, dirIno, name); err != nil {
 			return err
 		}
-		e, err := tx.findToReplace(&old, &dir, name, replace)
-		if err != nil {
+		if err := tx.mayReplace(c, &at, replace); err != nil {
 			return err
 		}
-		if err := tx.mayLink(c, &n, &old, &dir, name); err != nil {
+		if err := tx.mayLink(c, &n, &at); err != nil {
 			return err
 		}
-		attr, change = n.Attr, vfs.Change{Before: dir.Attr, After: dir.Attr}
-		if old.Ino == ino {
-			return nil
-		}
-
-		edited, err := tx.editAll(&dir.inode, &n, &old)
+		edited, err := tx.editAll(&at.dir.inode, &n, &at.node)
 		if err != nil {
 			return err
 		}
 		parent, linked, replaced := edited[0], edited[1], edited[2]
 		if replaced != nil {
-			tx.unlink(parent, replaced, e.cookie)
+			tx.unlink(parent, replaced, at.entry.cookie)
 		}
-		tx.attach(parent, linked, name, e.cookie)
+		tx.attach(parent, linked, name, at.entry.cookie)
 		linked.Nlink++
 		linked.flags = linked.flags&^flagNameless | parent.flags&flagPrivate
-		attr, change.After = linked.Attr, parent.Attr
+		attr, change = linked.Attr, vfs.Change{Before: at.dir.Attr, After: parent.Attr}
 		return nil
 	})
 	if err != nil {
@@ -212,42 +206,28 @@ func (v *view) Link(c *vfs.Caller, ino, dirIno vfs.Ino, name string, replace vfs
 	return attr, change, nil
 }
 
-// findToReplace checks that a name holds what Link expects, and fills in old if that is a node.
-func (tx *txn) findToReplace(old *inode, dir *shownFolder, name string, replace vfs.Version) (dirent, error) {
-	if vfs.IsDots(name) {
-		return dirent{}, syscall.EEXIST
+// mayReplace checks that a name holds what Link expects.
+func (tx *txn) mayReplace(c *vfs.Caller, at *named, replace vfs.Version) error {
+	if vfs.IsDots(at.name) {
+		return syscall.EEXIST
 	}
-	e, err := tx.findFree(dir, name)
-	switch {
-	case err != nil, e.ino == 0 && replace.Ino == 0:
-		return e, err
+	switch err := tx.findTarget(at); {
+	case err != nil, at.node.Ino == 0 && replace.Ino == 0:
+		return err
 	case replace.Ino == 0:
-		return e, syscall.EEXIST
-	case e.ino == 0:
-		return e, vfs.ErrChanged
+		return syscall.EEXIST
+	case !replace.Matches(&at.node.Attr):
+		return vfs.ErrChanged
 	}
-	switch err := tx.child(old, &dir.folder, e); {
-	case err != nil:
-		return e, err
-	case !replace.Matches(&old.Attr):
-		return e, vfs.ErrChanged
-	case old.Mode.IsDir():
-		return e, syscall.EISDIR
-	}
-	return e, nil
+	return tx.mayRemove(c, at, vfs.Unlink)
 }
 
-func (tx *txn) mayLink(c *vfs.Caller, n, old *inode, dir *shownFolder, name string) error {
-	if !n.is(flagNameless) && n.is(flagPrivate) != dir.is(flagPrivate) {
+func (tx *txn) mayLink(c *vfs.Caller, n *inode, at *named) error {
+	if !n.is(flagNameless) && n.is(flagPrivate) != at.dir.is(flagPrivate) {
 		return syscall.EXDEV
 	}
-	if err := tx.mayAdd(c, dir, name, n.Mode, n.Size); err != nil {
+	if err := tx.mayAdd(c, &at.dir, at.name, n.Mode, n.Size); err != nil {
 		return err
-	}
-	if old.Ino != 0 {
-		if err := c.MayRemove(&dir.Attr, &old.Attr); err != nil {
-			return err
-		}
 	}
 	switch {
 	case n.Mode.IsDir():

@@ -32,6 +32,14 @@ func (tx *txn) findTaken(at *named) error {
 	return tx.child(&at.node, &at.dir.folder, at.entry)
 }
 
+// findTarget fills in what a name holds, if anything.
+func (tx *txn) findTarget(at *named) (err error) {
+	if at.entry, err = tx.findFree(&at.dir, at.name); err != nil || at.entry.ino == 0 {
+		return err
+	}
+	return tx.child(&at.node, &at.dir.folder, at.entry)
+}
+
 // mayRemove checks removing a name by an operation that is for directories, or for all else.
 func (tx *txn) mayRemove(c *vfs.Caller, at *named, kind vfs.Removal) error {
 	switch err := c.MayRemove(&at.dir.Attr, &at.node.Attr); {
@@ -132,7 +140,7 @@ func (v *view) Rename(c *vfs.Caller, fromDir vfs.Ino, fromName string, toDir vfs
 	return fromChange, toChange, nil
 }
 
-func (tx *txn) findForRename(from, to *named) (err error) {
+func (tx *txn) findForRename(from, to *named) error {
 	switch {
 	case from.dir.is(flagPrivate) != to.dir.is(flagPrivate):
 		return syscall.EXDEV
@@ -142,10 +150,10 @@ func (tx *txn) findForRename(from, to *named) (err error) {
 	if err := tx.findTaken(from); err != nil {
 		return err
 	}
-	if to.entry, err = tx.findFree(&to.dir, to.name); err != nil || to.entry.ino == 0 {
-		return err
+	if to.dir.Nlink == 0 {
+		return syscall.ENOENT
 	}
-	return tx.child(&to.node, &to.dir.folder, to.entry)
+	return tx.findTarget(to)
 }
 
 // checkNesting refuses a move of a directory into itself or too deep, and any move onto a directory above.

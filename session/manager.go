@@ -50,10 +50,12 @@ type Manager struct {
 	maxNodes int
 
 	// Open sets these.
-	server    serverMeta
-	firstIno  vfs.Ino
-	started   vfs.Time
-	untouched state
+	server     serverMeta
+	firstIno   vfs.Ino
+	started    vfs.Time
+	untouched  state
+	bootRecord []byte
+	booted     atomic.Bool
 
 	stop         context.CancelFunc
 	background   sync.WaitGroup
@@ -136,13 +138,24 @@ func (m *Manager) boot() {
 	}
 	m.server.FirstIno = max(m.server.FirstIno+jump, firstNewIno)
 	m.firstIno, m.started = m.server.FirstIno, m.clock.tick()
-	at, err := m.journal.Append(m.record(0, kindServer, encode(m.server)), nil, journal.Urgent)
+	m.bootRecord = m.record(0, kindServer, encode(m.server))
+	if err := m.recordBoot(); err != nil {
+		m.log.Warn("no file can be made until the disk takes writes", "error", err)
+	}
+}
+
+// recordBoot must succeed before a new inode number is given out. On a disk
+// that was full at the start, that may be much later.
+func (m *Manager) recordBoot() error {
+	if m.booted.Load() {
+		return nil
+	}
+	at, err := m.journal.Append(m.bootRecord, nil, journal.Urgent)
 	if err == nil {
 		err = m.journal.Sync(at.End)
 	}
-	if err != nil {
-		m.journal.Fail(err)
-	}
+	m.booted.CompareAndSwap(false, err == nil)
+	return err
 }
 
 // Shutdown makes every change durable and ends all background work. No other call may be running.

@@ -111,7 +111,9 @@ func (m recovery) Replay(record []byte, at journal.Record) (err error) {
 	case r.Err != nil:
 		return r.Err
 	case kind == kindServer:
+		lastID := m.server.LastID
 		m.server, err = decode[serverMeta](doc)
+		m.server.LastID = max(m.server.LastID, lastID)
 		return err
 	case kind == kindCreate && (s != nil || id == 0):
 		made, err := decode[[]newSession](doc)

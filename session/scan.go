@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"hash/maphash"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -168,8 +167,11 @@ func (s *scanner) readIgnoreFile(dir *folder, in *scope) error {
 	return err
 }
 
-// nfsLeftover is the name to which an NFS client moves a file that is removed while open.
-var nfsLeftover = regexp.MustCompile(`^\.nfs[0-9a-f]{24}$`)
+// isNFSLeftover spots the name to which an NFS client moves a file that is removed while open.
+func isNFSLeftover(name string) bool {
+	digits, ok := strings.CutPrefix(name, ".nfs")
+	return ok && len(digits) == 24 && strings.Trim(digits, "0123456789abcdef") == ""
+}
 
 // entry compares one name with the base's, and reports whether it has accounted for old.
 func (s *scanner) entry(dir *folder, e dirent, old workspace.Entry, in *scope, leftOut *LeftOut) (bool, error) {
@@ -191,7 +193,7 @@ func (s *scanner) entry(dir *folder, e dirent, old workspace.Entry, in *scope, l
 	tracked := old.Mode != filemode.Empty
 	ignored := (!tracked || mode == filemode.Dir) && (in.ignored || in.ignore.Ignored(path, e.typ.IsDir()))
 	switch {
-	case !tracked && nfsLeftover.MatchString(e.name):
+	case !tracked && isNFSLeftover(e.name):
 		return false, nil
 	case !tracked && (ignored || mode == filemode.Empty || neverCommitted(e.name)):
 		leftOut.add(LeftOut{1, []string{path}})

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/wsfsd/wsfsd/internal/journal"
@@ -178,7 +179,7 @@ func (tx *txn) commitLocked() (bool, error) {
 		return false, nil
 	}
 	if tx.class < journal.Freeing {
-		if err := s.checkLimitsLocked(tx.growth); err != nil {
+		if err := cmp.Or(s.checkLimitsLocked(tx.growth), s.m.recordBoot()); err != nil {
 			return false, err
 		}
 	}

@@ -14,10 +14,10 @@ const (
 
 // upkeepState is what one round of upkeep leaves for the next.
 type upkeepState struct {
-	lastEnd  journal.Pos // of the log at the last round
-	roomMade journal.Pos // of the log after the last makeRoom
-	more     bool        // the last compaction left work
-	notUntil time.Time
+	lastEnd    journal.Pos // of the log at the last round
+	failedGain int64       // the garbage that makeRoom last failed to free
+	more       bool        // the last compaction left work
+	notUntil   time.Time
 }
 
 func (m *Manager) runUpkeep(ctx context.Context) {
@@ -118,16 +118,14 @@ func (m *Manager) compactAllLocked() error {
 func (m *Manager) makeRoom() {
 	m.upkeep.Lock()
 	defer m.upkeep.Unlock()
-	if m.journal.End() == m.rounds.roomMade {
-		return
-	}
 	m.tidy(0, true)
-	if m.garbage.Load() > 0 || m.rounds.roomMade == 0 {
+	// Writers that keep failing must not make it try again with nothing new to gain.
+	if gain := m.garbage.Load() + m.journal.Stats().TailMetaBytes/(64<<10); gain > 0 && gain != m.rounds.failedGain {
 		if err := m.compactAllLocked(); err != nil {
 			m.log.Error("cannot compact the log", "error", err)
+			m.rounds.failedGain = m.garbage.Load()
 		}
 	}
-	m.rounds.roomMade = m.journal.End()
 }
 
 // warmUp asks for an origin to be numbered before its first client arrives.

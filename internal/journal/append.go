@@ -40,11 +40,11 @@ func (j *Journal) Append(meta, data []byte, class Class) (Record, error) {
 	if j.failure != nil && class != Urgent {
 		return Record{}, j.failure
 	}
-	err := j.admitLocked(class, h.size())
+	err := j.admitLocked(class)
 	if err == nil {
 		err = j.writeLocked(&h, meta, data)
 	}
-	if isFull(err) && class >= Freeing && j.releaseReserveLocked() {
+	if isFull(err) && j.lendLocked(class, h.size()) {
 		err = j.writeLocked(&h, meta, data)
 	}
 	switch {

@@ -37,10 +37,13 @@ func (j *Journal) Compact(cut Cut, save Snapshot) (more bool, err error) {
 			break
 		}
 		j.mu.Lock()
-		j.releaseReserveLocked()
+		j.shrinkReserveLocked(0)
 		j.mu.Unlock()
 		budget = next
 	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	_ = j.fillReserveLocked() // until it is whole, each Normal record tries again
 	return more, err
 }
 
@@ -66,12 +69,7 @@ func (j *Journal) compact(cut Cut, save Snapshot, budget int64) (more bool, err 
 		return false, err
 	}
 	j.adopt(cut.pos, chunks, m.files, size)
-	err = j.removeUnused()
-
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	_ = j.holdReserveLocked() // without it, each Normal record tries again
-	return more && len(m.files) > 0, err
+	return more && len(m.files) > 0, j.removeUnused()
 }
 
 // liveChunk is a chunk and the parts of it that are in use.

@@ -99,7 +99,7 @@ type Journal struct {
 	active   *segment   // nil until the next record needs it
 	unsynced []*segment // written to since the last sync began
 	newFile  bool       // the directory needs a sync too
-	reserve  reserve
+	reserved int64      // the size of the reserve
 	stats    Stats
 }
 

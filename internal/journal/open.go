@@ -60,7 +60,6 @@ func (j *Journal) load(owner Owner) error {
 			return err
 		}
 	}
-	j.reserve.held = slices.Contains(names, reserveName)
 	if err := j.restore(owner); err != nil {
 		return err
 	}
@@ -145,7 +144,7 @@ func (j *Journal) resume() error {
 		return err
 	}
 	j.synced.Store(uint64(j.tip.pos))
-	_ = j.holdReserveLocked() // without it, each Normal record tries again
+	_ = j.fillReserveLocked() // without it, each Normal record tries again
 	return nil
 }
 

@@ -4,37 +4,60 @@ import (
 	"errors"
 	"io/fs"
 	"syscall"
+
+	"github.com/wsfsd/wsfsd/internal/disk"
 )
 
+// The reserve is a file that holds space back, so that on a full disk there is
+// still room to remove files, to close sessions and to compact. It gives up
+// only what is needed and takes it back at once, since whatever else is filling
+// the disk would take the rest.
 const reserveName = "reserve"
 
-// reserve is a file that holds space back, so that on a full disk there is
-// still room to remove files, to close sessions and to compact.
-type reserve struct {
-	held  bool
-	spent int64 // on Freeing records since it was released
-}
-
-func (j *Journal) reserveSizeLocked() int64 { return j.opts.SegmentSize + 2*j.stats.SnapshotBytes }
+func (j *Journal) reserveWholeLocked() bool { return j.reserved >= j.opts.SegmentSize }
 
 // admitLocked says whether a record may be written.
-func (j *Journal) admitLocked(class Class, size int64) error {
-	switch {
-	case j.reserve.held, class == Urgent:
-		return nil
-	case class == Freeing && j.reserve.spent+size <= j.opts.SegmentSize/4:
-		j.reserve.spent += size
+func (j *Journal) admitLocked(class Class) error {
+	if class >= Freeing || j.reserveWholeLocked() {
 		return nil
 	}
-	return j.holdReserveLocked()
+	if err := j.fillReserveLocked(); err != nil || j.reserveWholeLocked() {
+		return err
+	}
+	return syscall.ENOSPC
 }
 
-// holdReserveLocked makes the reserve, or brings it to its present size.
-func (j *Journal) holdReserveLocked() error {
-	size := j.reserveSizeLocked()
-	if space, err := j.Space(); err == nil && !j.reserve.held && space.Free < size {
-		return syscall.ENOSPC
+// lendLocked makes room for a record that found the disk full, and reports whether it did.
+func (j *Journal) lendLocked(class Class, size int64) bool {
+	left := max(j.reserved-size-j.opts.SegmentSize/32, 0)
+	return (class == Urgent || class == Freeing && left >= j.opts.SegmentSize*3/4) && j.shrinkReserveLocked(left)
+}
+
+func (j *Journal) shrinkReserveLocked(size int64) bool {
+	had := j.reserved
+	_ = j.withReserveLocked(func(f disk.File) error { return f.Truncate(size) })
+	return j.reserved < had
+}
+
+// fillReserveLocked brings the reserve as near to its size as the disk allows.
+func (j *Journal) fillReserveLocked() error {
+	space, err := j.Space()
+	if err != nil {
+		return err
 	}
+	return j.withReserveLocked(func(f disk.File) error {
+		size := min(j.opts.SegmentSize+2*j.stats.SnapshotBytes, j.reserved+space.Free)
+		switch {
+		case size < j.reserved:
+			return f.Truncate(size)
+		case size > j.reserved:
+			return f.Allocate(size)
+		}
+		return nil
+	})
+}
+
+func (j *Journal) withReserveLocked(change func(disk.File) error) error {
 	f, err := j.opts.Disk.Open(j.path(reserveName))
 	if errors.Is(err, fs.ErrNotExist) {
 		f, err = j.opts.Disk.Create(j.path(reserveName), 0o600)
@@ -43,25 +66,10 @@ func (j *Journal) holdReserveLocked() error {
 		return err
 	}
 	defer f.Close()
-	if had, err := f.Size(); err == nil && had > size {
-		_ = f.Truncate(size) // a reserve that is too large still works
-	}
-	if err := f.Allocate(size); err != nil {
-		if !j.reserve.held {
-			_ = j.opts.Disk.Remove(j.path(reserveName)) // or it would keep the last free blocks
-		}
+	if j.reserved, err = f.Size(); err != nil {
 		return err
 	}
-	j.reserve = reserve{held: true}
-	return nil
-}
-
-// releaseReserveLocked reports whether it made room.
-func (j *Journal) releaseReserveLocked() bool {
-	if !j.reserve.held || j.opts.Disk.Remove(j.path(reserveName)) != nil {
-		return false
-	}
-	j.reserve = reserve{}
-	j.opts.Log.Warn("the disk is full; writes are refused until there is room again", "dir", j.opts.Dir)
-	return true
+	changeErr := change(f)
+	j.reserved, err = f.Size()
+	return errors.Join(changeErr, err)
 }

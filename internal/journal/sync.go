@@ -57,7 +57,7 @@ func (j *Journal) Sync(upTo Pos) error {
 
 func (j *Journal) zeroAheadLocked() {
 	s, size := j.active, int64(j.tip.pos)-int64(j.synced.Load())
-	if s == nil || size > smallSync || !j.reserve.held {
+	if s == nil || size > smallSync || !j.reserveWholeLocked() {
 		return
 	}
 	end := s.offset(j.tip.pos)

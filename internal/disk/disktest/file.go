@@ -124,6 +124,12 @@ func (f *file) Sync() error {
 	return err
 }
 
+func (f *file) Size() (int64, error) {
+	f.sim.mu.Lock()
+	defer f.sim.mu.Unlock()
+	return max(f.node.size, f.node.allocated), nil
+}
+
 func (f *file) Writeback(_, _ int64) {}
 
 func (f *file) Allocate(n int64) error {
