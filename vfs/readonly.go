@@ -18,9 +18,16 @@ type readOnly struct{ fs FS }
 
 func (r readOnly) GetAttr(c *Caller, ino Ino) (Attr, error) { return r.fs.GetAttr(c, ino) }
 
-// Access reports the modes as they are. If it hid MayWrite, an NFS client would
-// tell programs EACCES and not EROFS.
-func (r readOnly) Access(c *Caller, ino Ino) (Access, Attr, error) { return r.fs.Access(c, ino) }
+// Access hides MayWrite from files, or an NFS client would let them be opened
+// and report the refusal only at close, which programs ignore. A change to a
+// directory is refused at once, with the clearer EROFS.
+func (r readOnly) Access(c *Caller, ino Ino) (Access, Attr, error) {
+	access, attr, err := r.fs.Access(c, ino)
+	if attr.Mode.IsRegular() {
+		access &^= MayWrite
+	}
+	return access, attr, err
+}
 
 func (r readOnly) Lookup(c *Caller, dir Ino, name string) (node, parent Attr, err error) {
 	return r.fs.Lookup(c, dir, name)
