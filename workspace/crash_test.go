@@ -71,13 +71,15 @@ func checkFault(t *testing.T, r repo, earlier Revision, disk *crashDisk, afterwa
 		return nil
 	}
 	_, landErr := w.Land(t.Context(), p)
+	steps := disk.steps
 	if disk.fatal {
 		_ = w.Close() // It can write nothing now, unless the fault is yet to come.
 		afterwards()
-		opts.disk = nil
+		disk.fatal, disk.failAt = false, min(disk.failAt, disk.steps)
 		w = open(t, opts)
 		wantOnlyForeignLocks(t, r)
 	}
+	disk.failAt = min(disk.failAt, steps) // no fault from here on
 	r.fsck()
 
 	before := files{"f": numbered("1", "A"), "user": "1"}
@@ -93,10 +95,11 @@ func checkFault(t *testing.T, r repo, earlier Revision, disk *crashDisk, afterwa
 	if landErr == nil && !landed {
 		t.Fatal("an acknowledged commit was lost")
 	}
-	disk.failAt = min(disk.failAt, disk.steps) // no fault from here on
-	steps := disk.steps
 	if landed {
 		before = after
+		if len(disk.names[w.Describe().GitDir+"/refs/heads/wsfsd/main"]) > 1 {
+			t.Fatal("the commit is said to have landed, and a power cut could undo it")
+		}
 	}
 	wantHead(t, w, before)
 	wantLanded(t, w, earlier.Commit, true)

@@ -129,4 +129,5 @@ func (d *crashDisk) cutPower(t *testing.T, random *rand.Rand) {
 			must(t, os.WriteFile(path, data, 0o644))
 		}
 	}
+	clear(d.names)
 }

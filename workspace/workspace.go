@@ -222,7 +222,7 @@ func (w *Workspace) chooseBranches(ctx context.Context) error {
 	const ours = "refs/heads/wsfsd/"
 	switch followed, onOurs := strings.CutPrefix(head.String(), ours); {
 	case w.opts.Branch != "" || head == "":
-		if w.start, err = w.store.Ref(ctx, plumbing.HEAD); err != nil {
+		if w.start, err = w.firstCommit(ctx); err != nil {
 			return err
 		}
 		name := cmp.Or(w.opts.Branch, "wsfsd/detached-"+w.start.String()[:12])
@@ -239,10 +239,25 @@ func (w *Workspace) chooseBranches(ctx context.Context) error {
 	}
 	w.description.Branch, w.description.Follows = branchName(w.target), branchName(w.upstream)
 	tip, err := w.store.Ref(ctx, w.target)
-	if tip.IsZero() && !w.start.IsZero() {
-		w.log.Info("the first commit will create the branch from HEAD", "branch", w.description.Branch)
+	switch {
+	case err != nil || !tip.IsZero():
+	case !w.start.IsZero():
+		w.log.Info("the first commit will create the branch", "branch", w.description.Branch, "from", w.start.String())
+	case w.description.Kind == KindBare && w.opts.Branch == "" && w.local.HasBranches():
+		return fmt.Errorf("HEAD names %s, which does not exist, though other branches do: choose one with --branch", w.description.Branch)
 	}
 	return err
+}
+
+// firstCommit returns where a new branch begins. As for git switch, that is
+// origin's branch of the same name if there is one.
+func (w *Workspace) firstCommit(ctx context.Context) (Hash, error) {
+	if remote := plumbing.NewRemoteReferenceName("origin", w.opts.Branch); remote.Validate() == nil {
+		if h, err := w.store.Ref(ctx, remote); err != nil || !h.IsZero() {
+			return h, err
+		}
+	}
+	return w.store.Ref(ctx, plumbing.HEAD)
 }
 
 func branchName(ref plumbing.ReferenceName) string {

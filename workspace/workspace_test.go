@@ -91,6 +91,19 @@ func TestUnbornBranchAndEmptyWorkspace(t *testing.T) {
 	}
 }
 
+func TestNewBranchBeginsAtOriginsOrHead(t *testing.T) {
+	t.Parallel()
+	origin := newRepo(t, files{"a": "1"})
+	origin.git("branch", "topic")
+	origin.commit(files{"a": "2"})
+	r := origin.clone()
+	wantHead(t, open(t, Options{Store: r.dir, Branch: "topic"}), files{"a": "1"})
+	wantHead(t, open(t, Options{Store: r.dir, Branch: "new"}), files{"a": "2"})
+	if _, err := Open(t.Context(), Options{Store: r.dir, Branch: "../x", StateDir: t.TempDir()}); err == nil {
+		t.Error("a bad branch name was accepted")
+	}
+}
+
 func TestSubmoduleEntryIsKept(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t, files{"a": "1"})
@@ -112,7 +125,9 @@ func TestUnservableRepositoriesAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	sha256 := repo{t, t.TempDir()}
 	sha256.git("init", "--object-format=sha256")
-	dirs := map[string]string{"SHA-256": sha256.dir}
+	headless := newRepo(t, files{"a": "1"}).clone("--bare")
+	headless.git("symbolic-ref", "HEAD", "refs/heads/master")
+	dirs := map[string]string{"SHA-256": sha256.dir, "HEAD names master": headless.dir}
 	for name, setting := range map[string]string{"reftable": "refStorage = reftable", "novelty": "novelty = true"} {
 		r := newRepo(t, nil)
 		r.write(files{".git/config": "[core]\nrepositoryformatversion = 1\n[extensions]\n" + setting})

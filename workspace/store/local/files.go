@@ -182,13 +182,16 @@ func (s *Store) remove(path string) error {
 }
 
 // removeLeftovers cleans up after a crash of this owner, and of no other program.
+// It also syncs what the crash left visible but not durable.
 func (s *Store) removeLeftovers() error {
+	crashed := isFile(s.markPath())
 	sweep := func(dir string) error {
 		names, err := readNames(dir)
 		for _, name := range names {
 			path := filepath.Join(dir, name)
 			stem, isKeep := strings.CutSuffix(path, ".keep")
-			if !strings.HasPrefix(name, s.tempPrefix()) && !((isKeep || strings.HasSuffix(name, ".lock")) && s.isMarked(path)) {
+			claimed := (isKeep || strings.HasSuffix(name, ".lock")) && s.isMarked(path)
+			if !claimed && !strings.HasPrefix(name, s.tempPrefix()) {
 				continue
 			}
 			if isKeep && isFile(stem+".idx") != isFile(stem+".pack") { // half a pack
@@ -196,9 +199,12 @@ func (s *Store) removeLeftovers() error {
 			}
 			err = errors.Join(err, s.remove(path))
 		}
+		if crashed {
+			err = errors.Join(err, s.syncDir(dir))
+		}
 		return err
 	}
-	err := errors.Join(sweep(s.CommonDir), sweep(s.packDir()))
+	err := sweep(s.packDir())
 	for _, top := range []string{"refs/heads", "refs/wsfsd"} {
 		err = errors.Join(err, filepath.WalkDir(s.path(top), func(path string, d fs.DirEntry, err error) error {
 			if err != nil || !d.IsDir() {
@@ -207,5 +213,5 @@ func (s *Store) removeLeftovers() error {
 			return sweep(path)
 		}))
 	}
-	return err
+	return errors.Join(err, sweep(s.CommonDir)) // The mark goes last.
 }

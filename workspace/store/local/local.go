@@ -47,6 +47,8 @@ type Store struct {
 	// These two make sure that a lock file which bears our mark is not in use.
 	swapMu, pinMu sync.Mutex
 
+	unsynced atomic.Pointer[string] // the directory of a branch that moved, if syncing it failed
+
 	ledger  ledger
 	merging atomic.Bool
 	merger  sync.WaitGroup

@@ -87,5 +87,5 @@ func (s *Store) Unpin(hashes []plumbing.Hash) (err error) {
 		}
 	}
 	// A pin that came back after git had pruned its object would be a broken ref.
-	return s.syncRefs(s.path(s.pinDir()))
+	return s.syncDir(s.path(s.pinDir()))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,6 +37,13 @@ func symbolic(line string) (plumbing.ReferenceName, bool) {
 // Ref implements store.Store.
 func (s *Store) Ref(_ context.Context, name plumbing.ReferenceName) (h plumbing.Hash, err error) {
 	defer explain(&err, "read %s", name)
+	// The caller will act on this value, so it must not be one that a power cut could undo.
+	if dir := s.unsynced.Load(); dir != nil {
+		if err := s.syncDir(*dir); err != nil {
+			return h, err
+		}
+		s.unsynced.CompareAndSwap(dir, nil)
+	}
 	_, h, err = s.follow(name)
 	return h, err
 }
@@ -68,6 +76,16 @@ func (s *Store) follow(name plumbing.ReferenceName) (plumbing.ReferenceName, plu
 		name = target
 	}
 	return name, plumbing.ZeroHash, errors.New("symbolic refs form a loop")
+}
+
+// HasBranches reports whether any branch can be found.
+func (s *Store) HasBranches() (found bool) {
+	_ = s.packed.each(func(name string, _ plumbing.Hash) { found = found || plumbing.ReferenceName(name).IsBranch() })
+	_ = filepath.WalkDir(s.path("refs/heads"), func(path string, d fs.DirEntry, err error) error {
+		found = found || err == nil && !d.IsDir() && !strings.HasSuffix(path, ".lock")
+		return nil
+	})
+	return found
 }
 
 // SwapRef implements store.Store.
@@ -109,11 +127,15 @@ func (s *Store) writeRef(ctx context.Context, name plumbing.ReferenceName, to pl
 	if err != nil {
 		return err
 	}
-	return s.syncRefs(filepath.Dir(path))
+	dir := filepath.Dir(path)
+	if err = s.syncDir(dir); err != nil && name.IsBranch() {
+		s.unsynced.Store(&dir)
+	}
+	return err
 }
 
-// syncRefs syncs a directory of refs. If it is gone, git has packed them.
-func (s *Store) syncRefs(dir string) error {
+// syncDir syncs a directory. If it is gone, git has packed the refs that it held.
+func (s *Store) syncDir(dir string) error {
 	if err := s.disk.SyncDir(dir); !absent(err) {
 		return err
 	}

@@ -34,7 +34,7 @@ func gitPack(t testing.TB, lines int, config ...string) (data, index []byte) {
 	text := make([]string, lines)
 	for range 8 {
 		for i := range text {
-			if text[i] == "" || random.IntN(lines) < 3 {
+			if text[i] == "" || random.IntN(lines) < 3 || i == 0 {
 				text[i] = fmt.Sprintln(random.Uint64())
 			}
 		}
