@@ -15,6 +15,9 @@ type CommitOptions struct {
 	Message string
 	Author  string         // "Name <email>", or "" for the repository's configured one
 	IfHead  workspace.Hash // unless zero, the commit that the branch must still be at
+	// Check, if set, must pass before the commit lands. It gets a temporary fork
+	// that holds the merged tree. Other commits to the workspace wait for it.
+	Check func(ctx context.Context, merged *Session) error
 }
 
 // Committed is the result of Commit.
@@ -35,7 +38,15 @@ func (s *Session) Commit(ctx context.Context, opts CommitOptions) (Committed, er
 		return Committed{}, err
 	}
 	defer done()
-	diff, err := s.Diff(ctx)
+	source, proposal := s, workspace.Proposal{Message: opts.Message, Author: opts.Author, IfHead: opts.IfHead, Intent: s.logIntent}
+	if opts.Check != nil {
+		if source, err = s.beginTrial(); err != nil {
+			return Committed{}, err
+		}
+		defer source.endTrial()
+		proposal.Check = source.checkMerged(opts.Check)
+	}
+	diff, err := source.Diff(ctx)
 	if err != nil {
 		return Committed{}, err
 	}
@@ -48,10 +59,8 @@ func (s *Session) Commit(ctx context.Context, opts CommitOptions) (Committed, er
 	}
 
 	s.m.stalePins.Store(true)
-	landing, err := s.origin.ws.Land(ctx, workspace.Proposal{
-		Base: diff.frozen.base.Revision, Changes: diff.Changes,
-		Message: opts.Message, Author: opts.Author, IfHead: opts.IfHead, Intent: s.logIntent,
-	})
+	proposal.Base, proposal.Changes = diff.frozen.base.Revision, diff.Changes
+	landing, err := s.origin.ws.Land(ctx, proposal)
 	if err != nil {
 		// The branch may have moved all the same.
 		return Committed{}, errors.Join(err, s.settleIntent(context.WithoutCancel(ctx)))

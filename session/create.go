@@ -141,7 +141,11 @@ func (m *Manager) create(parent *Session, names []string, template meta) (made [
 	case parent == nil:
 		err = record(0, template)
 	default:
-		err = parent.locked(func() error { return record(parent.id, parent.meta) })
+		err = parent.locked(func() error {
+			inherited := parent.meta
+			inherited.Trial = template.Trial
+			return record(parent.id, inherited)
+		})
 	}
 	for i := 0; i < len(made) && err == nil; i++ {
 		err = made[i].attach()

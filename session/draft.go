@@ -1,6 +1,8 @@
 package session
 
 import (
+	"cmp"
+
 	"github.com/wsfsd/wsfsd/internal/journal"
 	"github.com/wsfsd/wsfsd/internal/varint"
 	"github.com/wsfsd/wsfsd/vfs"
@@ -22,6 +24,24 @@ func (s *Session) draftLocked() *draft {
 	return d
 }
 
+// redraft runs build, which commits its draft, until no lease is in the way.
+// Then it makes the result durable, and tells the followers.
+func (s *Session) redraft(build func(*draft) error) error {
+	var done *notice
+	defer func() { done.send(s.own, true) }()
+	return retry(&vfs.Caller{}, func(bool) error {
+		return s.durably(func() error {
+			d := s.draftLocked()
+			d.notice = s.noticeLocked(s.own)
+			err := build(d)
+			if err == nil {
+				done = d.notice
+			}
+			return err
+		})
+	})
+}
+
 // step ends one mutation.
 func (d *draft) step() error {
 	d.flush()
@@ -33,7 +53,7 @@ func (d *draft) step() error {
 // commitLocked makes the draft, with next, the session.
 func (d *draft) commitLocked(next meta) error {
 	s := d.s
-	if err := s.m.recordBoot(); err != nil {
+	if err := cmp.Or(d.checkLeases(), s.m.recordBoot()); err != nil {
 		return err
 	}
 	w := varint.Writer{Buf: appendHead(nil, s.id, d.now, kindMeta)}
@@ -85,7 +105,7 @@ func (d *draft) remove(ino vfs.Ino, name string) error {
 	if err != nil {
 		return err
 	}
-	d.unlink(edited[0], edited[1], e.cookie)
+	d.unlink(edited[0], edited[1], e)
 	if hidden && edited[1].Nlink == 0 { // an orphan has no name for a rule to hide it by
 		d.flush()
 		d.edits.drop(e.ino)

@@ -192,7 +192,7 @@ func (v *view) Link(c *vfs.Caller, ino, dirIno vfs.Ino, name string, replace vfs
 		}
 		parent, linked, replaced := edited[0], edited[1], edited[2]
 		if replaced != nil {
-			tx.unlink(parent, replaced, at.entry.cookie)
+			tx.unlink(parent, replaced, at.entry)
 		}
 		tx.attach(parent, linked, name, at.entry.cookie)
 		linked.Nlink++

@@ -89,7 +89,7 @@ func (v *view) Remove(c *vfs.Caller, dir vfs.Ino, name string, kind vfs.Removal,
 		if err != nil {
 			return err
 		}
-		tx.unlink(edited[0], edited[1], at.entry.cookie)
+		tx.unlink(edited[0], edited[1], at.entry)
 		tx.class = journal.Freeing
 		change = vfs.Change{Before: at.dir.Attr, After: edited[0].Attr}
 		return nil
@@ -127,9 +127,9 @@ func (v *view) Rename(c *vfs.Caller, fromDir vfs.Ino, fromName string, toDir vfs
 		}
 		source, target, moved, replaced := edited[0], edited[1], edited[2], edited[3]
 		if replaced != nil {
-			tx.unlink(target, replaced, to.entry.cookie)
+			tx.unlink(target, replaced, to.entry)
 		}
-		tx.detach(source, moved, from.entry.cookie)
+		tx.detach(source, moved, from.entry)
 		tx.attach(target, moved, toName, to.entry.cookie)
 		fromChange.After, toChange.After = source.Attr, target.Attr
 		return nil

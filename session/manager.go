@@ -110,6 +110,10 @@ func Open(opts Options) (*Manager, error) {
 		if err := s.attach(); err != nil {
 			return nil, errors.Join(fmt.Errorf("session %s: %w", s.name, err), m.journal.Close())
 		}
+		if s.meta.Trial {
+			s.endTrial()
+			continue
+		}
 		if err := s.settleIntent(context.Background()); err != nil {
 			m.log.Warn("cannot tell yet whether an interrupted commit landed", "session", s.name, "error", err)
 		}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"syscall"
 	"time"
 
@@ -65,7 +66,8 @@ func (s *Session) eachLooseLocked(visit func(ino vfs.Ino, since vfs.Time) bool) 
 	defer s.holdsMu.Unlock()
 	for c := s.state.orphans.Seek(0); c.Valid(); c.Next() {
 		ino := vfs.Ino(c.Key())
-		if s.holds[heldBy{s.own, ino}]+s.holds[heldBy{s.keyed, ino}] == 0 && !visit(ino, *c.Value()) {
+		holds := func(v *view) bool { return s.holds[heldBy{v, ino}] > 0 }
+		if !holds(s.own) && !holds(s.keyed) && !slices.ContainsFunc(s.followers, holds) && !visit(ino, *c.Value()) {
 			return
 		}
 	}

@@ -42,16 +42,16 @@ func (s *Session) Rebase(ctx context.Context) (result Rebased, err error) {
 	if err != nil {
 		return result, err
 	}
-	err = s.durably(func() error {
+	err = s.redraft(func(d *draft) error {
 		// Clients wait only if they have changed something meanwhile.
 		if s.changedAt != f.changedAt {
-			again := s.freezeLocked()
-			defer again.release()
+			again := *f
+			again.tree = tree{&s.state, s.origin, true}
 			if merged, err = again.merge(ctx); err != nil {
 				return err
 			}
 		}
-		result, err = s.draftLocked().rebase(merged)
+		result, err = d.rebase(merged)
 		return err
 	})
 	return result, err

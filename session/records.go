@@ -46,6 +46,8 @@ type meta struct {
 	LastCheckpoint checkpointID       `json:"last_checkpoint,omitempty"`
 	// Borrowed lists the commits and trees, besides the origin, whose blobs extents may name.
 	Borrowed []workspace.Hash `json:"borrowed,omitempty"`
+	// Trial marks the fork in which a commit is checked, which ends with the process.
+	Trial bool `json:"trial,omitempty"`
 	// Intent is a commit that may or may not have landed.
 	Intent *workspace.Landing `json:"intent,omitempty"`
 }

@@ -24,8 +24,8 @@ func (s *Session) Rollback(ctx context.Context, to string) (undo Checkpoint, err
 			return undo, err
 		}
 	}
-	err = s.durably(func() (err error) {
-		d, next := s.draftLocked(), s.meta
+	err = s.redraft(func(d *draft) (err error) {
+		next := s.meta
 		if to == "" {
 			next, err = d.revert(ctx, next)
 		} else {
@@ -41,6 +41,9 @@ func (s *Session) Rollback(ctx context.Context, to string) (undo Checkpoint, err
 
 func (d *draft) commitWithUndoLocked(next meta) (Checkpoint, error) {
 	s := d.s
+	if err := d.checkLeases(); err != nil {
+		return Checkpoint{}, err
+	}
 	undo, err := s.checkpointLocked(asUndo, "")
 	if err != nil {
 		return undo, err

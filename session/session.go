@@ -2,7 +2,6 @@ package session
 
 import (
 	"fmt"
-	"maps"
 	"sync"
 	"time"
 
@@ -34,6 +33,7 @@ type Session struct {
 	checkpoints []*checkpoint
 	feed        feed
 	keyed       *view
+	followers   []*view        // replaced, and never changed
 	exports     [2]*vfs.Export // read-write and read-only
 	closed      bool
 	tx          txn
@@ -76,7 +76,7 @@ func (s *Session) guardedLocked(v *view) vfs.FS {
 func (s *Session) exportLocked() {
 	s.keyed = &view{Session: s}
 	s.exports[0] = &vfs.Export{FS: s.guardedLocked(s.keyed), Credentials: s.meta.Key.Credentials(s.name)}
-	s.exports[1] = &vfs.Export{FS: vfs.ReadOnly(s.keyed), Credentials: s.meta.Key.ReadOnly().Credentials(s.name)}
+	s.exports[1] = &vfs.Export{FS: vfs.ReadOnly(s.exports[0].FS), Credentials: s.meta.Key.ReadOnly().Credentials(s.name)}
 	for _, e := range s.exports {
 		e.Name, e.Owner = s.name, s.meta.Settings.Owner
 		s.m.exports.Add(e)
@@ -87,11 +87,8 @@ func (s *Session) withdrawLocked() {
 	for _, e := range s.exports {
 		s.m.exports.Remove(e)
 	}
-	s.keyed.withdrawn = true
+	s.keyed.withdrawLocked()
 	s.locks.Clear()
-	s.holdsMu.Lock()
-	defer s.holdsMu.Unlock()
-	maps.DeleteFunc(s.holds, func(h heldBy, _ int) bool { return h.view == s.keyed })
 }
 
 // retireLocked ends all use of the session, and lets go of its memory.

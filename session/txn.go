@@ -26,6 +26,9 @@ type txn struct {
 	data   []byte // the record's file bytes
 	growth int64  // of what counts toward the quota
 	class  journal.Class
+
+	notice  *notice
+	recalls []func() // wait for the leases on the edited nodes
 }
 
 // beginLocked returns the session's one txn, emptied.
@@ -35,6 +38,7 @@ func (s *Session) beginLocked(kind recordKind, wait bool) *txn {
 	tx.edits.Buf = appendHead(tx.edits.Buf[:0], s.id, tx.now, kind)
 	tx.start, tx.editing, tx.lastIno = len(tx.edits.Buf), 0, max(s.state.lastIno, s.m.firstIno)
 	tx.data, tx.growth, tx.class = nil, 0, journal.Normal
+	tx.notice, tx.recalls = nil, nil
 	if s.meta.Settings.Scratch {
 		tx.class = journal.Scratch
 	}
@@ -51,6 +55,10 @@ func (tx *txn) edit(n *inode) (*inode, error) {
 	if err := tx.touch(n); err != nil {
 		return nil, err
 	}
+	if wait := tx.s.locks.Leases.Break(n.Ino); wait != nil {
+		tx.recalls = append(tx.recalls, wait)
+	}
+	tx.notice.node(n.Ino)
 	e := tx.track(n)
 	e.Ctime = tx.now
 	e.flags &^= flagVerified
@@ -129,6 +137,7 @@ func (tx *txn) attach(dir, n *inode, name string, cookie vfs.Cookie) {
 		cookie = dir.next
 		dir.next++
 	}
+	tx.notice.name(dir.Ino, name)
 	tx.edits.entry(slot{dir.Ino, cookie}, entry{name, n.Ino, n.Mode.Type()})
 	dir.Mtime = tx.now
 	if n.Mode.IsDir() {
@@ -137,9 +146,10 @@ func (tx *txn) attach(dir, n *inode, name string, cookie vfs.Cookie) {
 }
 
 // detach is the reverse of attach.
-func (tx *txn) detach(dir, n *inode, cookie vfs.Cookie) {
-	at := slot{dir.Ino, cookie}
-	if dir.block.shape != nil && cookie < vfs.FirstCookie+vfs.Cookie(dir.block.entries) {
+func (tx *txn) detach(dir, n *inode, e dirent) {
+	tx.notice.name(dir.Ino, e.name)
+	at := slot{dir.Ino, e.cookie}
+	if dir.block.shape != nil && e.cookie < vfs.FirstCookie+vfs.Cookie(dir.block.entries) {
 		tx.edits.entry(at, entry{})
 	} else {
 		tx.edits.deleteEntry(at)
@@ -152,8 +162,8 @@ func (tx *txn) detach(dir, n *inode, cookie vfs.Cookie) {
 }
 
 // unlink is detach for a name that goes for good.
-func (tx *txn) unlink(dir, n *inode, cookie vfs.Cookie) {
-	tx.detach(dir, n, cookie)
+func (tx *txn) unlink(dir, n *inode, e dirent) {
+	tx.detach(dir, n, e)
 	if n.Nlink--; n.Mode.IsDir() {
 		n.Nlink = 0
 	}
@@ -167,6 +177,20 @@ func (tx *txn) flush() {
 	tx.editing = 0
 }
 
+// checkLeases returns a cold error if the edits must wait for leases to come back.
+func (tx *txn) checkLeases() error {
+	recalls := tx.recalls
+	if len(recalls) == 0 {
+		return nil
+	}
+	return cold(func() error {
+		for _, wait := range recalls {
+			wait()
+		}
+		return nil
+	})
+}
+
 // commitLocked logs the edits and then applies them. It reports whether there were any.
 func (tx *txn) commitLocked() (bool, error) {
 	tx.flush()
@@ -177,6 +201,9 @@ func (tx *txn) commitLocked() (bool, error) {
 	}
 	if len(record) == tx.start {
 		return false, nil
+	}
+	if err := tx.checkLeases(); err != nil {
+		return false, err
 	}
 	if tx.class < journal.Freeing {
 		if err := cmp.Or(s.checkLimitsLocked(tx.growth), s.m.recordBoot()); err != nil {

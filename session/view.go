@@ -1,6 +1,7 @@
 package session
 
 import (
+	"maps"
 	"syscall"
 
 	"github.com/wsfsd/wsfsd/internal/journal"
@@ -10,7 +11,16 @@ import (
 // view is a session as a vfs.FS. Each key has its own, so that it can be withdrawn.
 type view struct {
 	*Session
-	withdrawn bool // guarded by Session.mu
+	stale     func(Stale) // of a follower
+	withdrawn bool        // guarded by Session.mu
+}
+
+// withdrawLocked ends the view and its holds.
+func (v *view) withdrawLocked() {
+	v.withdrawn = true
+	v.holdsMu.Lock()
+	defer v.holdsMu.Unlock()
+	maps.DeleteFunc(v.holds, func(h heldBy, _ int) bool { return h.view == v })
 }
 
 func isErrno(err error, errno syscall.Errno) bool {
@@ -58,6 +68,8 @@ func (v *view) look(c *vfs.Caller, op func(tree) error) error {
 
 // mutate runs op, perhaps more than once, and makes the edits of the run that succeeds.
 func (v *view) mutate(c *vfs.Caller, op func(*txn) error) error {
+	var done *notice
+	defer func() { done.send(v, !c.NoWait) }()
 	attempt := func(wait bool) error {
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -66,12 +78,14 @@ func (v *view) mutate(c *vfs.Caller, op func(*txn) error) error {
 		}
 		v.autoCheckpointLocked()
 		tx := v.beginLocked(kindEdits, wait)
+		tx.notice = v.noticeLocked(v)
 		if err := op(tx); err != nil {
 			return err
 		}
 		changed, err := tx.commitLocked()
 		if changed {
 			v.changedLocked(tx.now)
+			done = tx.notice
 		}
 		return err
 	}

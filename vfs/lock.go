@@ -46,6 +46,8 @@ func (l Lock) overlaps(o Lock) bool { return l.First <= o.Last && o.First <= l.L
 // LockTable holds advisory byte-range locks, with the rules of fcntl(2). It
 // never waits: clients poll. The zero value is empty.
 type LockTable struct {
+	Leases LeaseTable
+
 	clients atomic.Uint64
 
 	mu    sync.Mutex
@@ -139,8 +141,9 @@ func (t *LockTable) DropClient(client ClientID) {
 	}
 }
 
-// Clear ends every lock, when the keys that took them are withdrawn.
+// Clear ends every lock and lease, when the keys that took them are withdrawn.
 func (t *LockTable) Clear() {
+	t.Leases.RevokeAll()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.nodes, t.count = nil, 0
