@@ -77,6 +77,13 @@ func (a *app) root() *cobra.Command {
 	group("A session's changes:", a.diffCommand(), a.commitCommand(), a.rebaseCommand(), a.watchCommand(),
 		a.checkpointCommand(), a.historyCommand(), a.rollbackCommand())
 	root.AddCommand(a.versionCommand(), completionCommand())
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, topic []string) error { // or an unknown topic would exit 0
+			_, _, err := root.Find(topic)
+			return err
+		}
+	}
 	return root
 }
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/wsfsd/wsfsd/internal/control"
@@ -85,7 +86,7 @@ func (a *app) findState(search func(statedir.Home, statedir.Place) (statedir.Dir
 	}
 	dir, err = search(home, place)
 	if several, ok := errors.AsType[*statedir.AmbiguousError](err); ok {
-		e := control.Errorf(control.Failed, "%v, and none is for this directory. Their state directories are:", several)
+		e := control.Errorf(control.Failed, "%v, and this directory does not tell which you mean. Their state directories are:", several)
 		for _, d := range several.Dirs {
 			e.Paths = append(e.Paths, control.Path(d))
 		}
@@ -97,7 +98,11 @@ func (a *app) findState(search func(statedir.Home, statedir.Place) (statedir.Dir
 // connect finds the server, and waits up to patience for one that is about to start.
 func (a *app) connect(ctx context.Context, patience time.Duration) (*control.Client, error) {
 	dir, named, err := a.findState(func(h statedir.Home, p statedir.Place) (statedir.Dir, error) {
-		return h.FindRunning(ctx, p, patience)
+		dir, borrowed, err := h.FindRunning(ctx, p, patience, func(d statedir.Dir) bool { return serves(ctx, d, p.Repo) })
+		if borrowed {
+			a.note("this repository has no server, so this goes to the only one running, in %s", dir)
+		}
+		return dir, err
 	})
 	if err == nil && named {
 		err = dir.Await(ctx, patience)
@@ -116,6 +121,14 @@ func (a *app) connect(ctx context.Context, patience time.Duration) (*control.Cli
 			WithHint("Run this as the user who runs the server.")
 	}
 	return nil, err
+}
+
+// serves reports whether the server in dir has repo among its workspaces.
+func serves(ctx context.Context, dir statedir.Dir, repo string) bool {
+	ctx, cancel := context.WithTimeout(ctx, startWait)
+	defer cancel()
+	status, err := control.OpStatus.Call(ctx, control.NewClient(dir.Socket()), control.None{})
+	return err == nil && slices.ContainsFunc(status.Workspaces, func(w control.Workspace) bool { return repositoryTop(string(w.Location)) == repo })
 }
 
 // call performs one operation on the server.

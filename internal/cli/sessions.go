@@ -31,7 +31,14 @@ NAME is also its S3 bucket, so it is 3 to 63 lower-case letters, digits and hyph
 			if err := checkText(append([]string{req.At}, req.Only...)...); err != nil {
 				return err
 			}
-			return ask(cmd.Context(), a, control.OpNew, req, func(p *page, s control.Session) {
+			started, err := call(cmd.Context(), a, control.OpNew, req)
+			if err != nil {
+				return err
+			}
+			if started.Warning != "" {
+				a.note("%s", started.Warning)
+			}
+			return show(a, started, func(p *page, s control.Started) {
 				p.line("Started %s at %s of %s.", s.Name, shortHash(s.Base), s.Workspace)
 			})
 		},

@@ -12,17 +12,14 @@ import (
 	"github.com/wsfsd/wsfsd/internal/config"
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/server"
+	"github.com/wsfsd/wsfsd/internal/statedir"
 	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
-const (
-	usualConfig = "wsfsd.toml"
-
-	// defaultWorkspace names the workspace of a server without a config file. It
-	// does not come from the repository's path, so that the repository can move.
-	defaultWorkspace = "default"
-)
+// defaultWorkspace names the workspace of a server without a config file. It
+// does not come from the repository's path, so that the repository can move.
+const defaultWorkspace = "default"
 
 // source is what serve was told to serve.
 type source struct{ repo, configFile, branch string }
@@ -73,9 +70,9 @@ func remoteStore(store string) error {
 func findEnclosing() (string, error) {
 	// A config file is never read unasked, since an agent may have written it. Nor
 	// is it passed over, since its rules may be what hides a secret.
-	if _, err := os.Lstat(usualConfig); err == nil {
-		return "", control.Errorf(control.Invalid, "there is a %s here, and a config file is read only when it is named", usualConfig).
-			WithHint("If you trust it, run `wsfsd serve --config %s`. To serve without it, name the repository: `wsfsd serve .`", usualConfig)
+	if _, err := os.Lstat(statedir.UsualConfig); err == nil {
+		return "", control.Errorf(control.Invalid, "there is a %s here, and a config file is read only when it is named", statedir.UsualConfig).
+			WithHint("If you trust it, run `wsfsd serve --config %s`. To serve without it, name the repository: `wsfsd serve .`", statedir.UsualConfig)
 	}
 	place, err := here()
 	return place.Repo, err

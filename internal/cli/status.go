@@ -41,9 +41,8 @@ func serverRows(s control.Status) [][]string {
 	var rows [][]string
 	for _, w := range s.Workspaces {
 		rows = append(rows, []string{"workspace", describeWorkspace(w)})
-		if len(w.Stalled) > 0 {
-			rows = append(rows, []string{"problem", fmt.Sprintf("%s conflicts with %s in %s, such as %s: merge the two with git",
-				w.Branch, w.Follows, count(len(w.Stalled), "file"), w.Stalled[0])})
+		if w.Warning != "" {
+			rows = append(rows, []string{"warning", w.Warning})
 		}
 	}
 	rows = append(rows, []string{"state", s.State.String()})

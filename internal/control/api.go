@@ -12,7 +12,7 @@ import "context"
 // Service is what a server does for the API.
 type Service interface {
 	Status(context.Context, None) (Status, error)
-	New(context.Context, NewRequest) (Session, error)
+	New(context.Context, NewRequest) (Started, error)
 	Names(context.Context, None) ([]string, error)
 	List(context.Context, None) ([]ListedSession, error)
 	Access(context.Context, AccessRequest) (Access, error)

@@ -42,7 +42,7 @@ type Workspace struct {
 	Location Path   `json:"location"`
 	Branch   string `json:"branch"`  // where commits go
 	Follows  string `json:"follows"` // the branch that it keeps up with, if any
-	Stalled  []Path `json:"stalled"` // the conflicts that keep it from doing so
+	Warning  string `json:"warning,omitempty"`
 	ReadOnly bool   `json:"read_only"`
 }
 
@@ -79,6 +79,12 @@ type Session struct {
 	Bytes     int64     `json:"bytes"`
 	Clients   int       `json:"clients"`
 	Conflicts []Path    `json:"conflicts"` // left unresolved by a rebase
+}
+
+// Started is a new session.
+type Started struct {
+	Session
+	Warning string `json:"warning,omitempty"`
 }
 
 // ListedSession is a session with a summary of its changes.

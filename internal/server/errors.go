@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -22,10 +23,8 @@ func (s *server) explain(err error, name string) error {
 	}
 	if conflict, ok := errors.AsType[*workspace.ConflictError](err); ok {
 		e := control.Errorf(control.Conflict, "%s", conflict.Reason)
-		if e.Paths = control.Paths(conflict.Paths); len(e.Paths) > 0 {
-			return e.WithHint("Nothing was changed. `wsfsd rebase %s` brings in the newer commits; resolve what it marks, and commit again.", name)
-		}
-		return e.WithHint("Nothing was changed.")
+		e.Paths = control.Paths(conflict.Paths)
+		return e.WithHint("Nothing was changed. %s", s.afterConflict(conflict, name))
 	}
 	kind, hint := classify(err, name)
 	if hint == "" {
@@ -35,6 +34,16 @@ func (s *server) explain(err error, name string) error {
 		hint = "`wsfsd doctor` checks the machine, and the server's log may say more."
 	}
 	return control.Errorf(kind, "%v", err).WithHint("%s", hint)
+}
+
+func (s *server) afterConflict(conflict *workspace.ConflictError, name string) string {
+	if len(conflict.Paths) == 0 {
+		return "`wsfsd log` shows where the branch is."
+	}
+	if sn, err := s.sessions.Get(name); err == nil && slices.Contains(sn.Info().Conflicts, conflict.Paths[0]) {
+		return "Resolve them in the session, and try again."
+	}
+	return fmt.Sprintf("Run `wsfsd rebase %s`, resolve what it marks, and commit again.", name)
 }
 
 // classify returns no hint for an error that is unexpected.
@@ -62,6 +71,8 @@ func classify(err error, name string) (kind control.Kind, hint string) {
 		return control.Invalid, "Name a commit, a branch or a tag. `wsfsd log` lists the commits."
 	case errors.Is(err, workspace.ErrBadProposal):
 		return control.Invalid, "See `wsfsd commit --help`."
+	case errors.Is(err, errors.ErrUnsupported):
+		return control.Failed, "Run the command without that option."
 	case errors.Is(err, syscall.ENOSPC):
 		return control.Failed, "Free some disk. `wsfsd close NAME --discard` gives back a session's space."
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/wsfsd/wsfsd/internal/control"
-	"github.com/wsfsd/wsfsd/session"
 )
 
 func (s *server) List(ctx context.Context, _ control.None) ([]control.ListedSession, error) {
@@ -15,7 +14,7 @@ func (s *server) List(ctx context.Context, _ control.None) ([]control.ListedSess
 	listed := make([]control.ListedSession, len(sessions))
 	editors := editorsByFile{}
 	for i, sn := range sessions {
-		paths, err := changedPaths(ctx, sn)
+		paths, err := sn.ChangedPaths(ctx)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -30,19 +29,6 @@ func (s *server) List(ctx context.Context, _ control.None) ([]control.ListedSess
 	}
 	editors.addOverlaps(listed)
 	return listed, nil
-}
-
-func changedPaths(ctx context.Context, sn *session.Session) ([]string, error) {
-	diff, err := sn.Diff(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer diff.Close()
-	paths := make([]string, len(diff.Changes))
-	for i := range diff.Changes {
-		paths[i] = diff.Changes[i].Path
-	}
-	return paths, nil
 }
 
 type file struct{ workspace, path string }

@@ -142,7 +142,11 @@ func (s *server) open(ctx context.Context) (err error) {
 		opts.Exclude = append([]string{string(s.State)}, s.Private...)
 		w, err := workspace.Open(ctx, opts)
 		if err != nil {
-			return fmt.Errorf("open the workspace %s: %w", opts.Name, err)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return control.Errorf(control.Failed, "open the workspace %s: %v", opts.Name, err).
+				WithHint("`wsfsd doctor`, run inside a repository, checks that it can be served.")
 		}
 		s.workspaces, s.closers = append(s.workspaces, w), append(s.closers, w.Close)
 	}

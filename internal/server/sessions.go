@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/wsfsd/wsfsd/internal/control"
@@ -12,13 +13,13 @@ import (
 
 func ownUser() vfs.Owner { return vfs.Owner{UID: uint32(os.Getuid()), GID: uint32(os.Getgid())} }
 
-func (s *server) New(ctx context.Context, req control.NewRequest) (control.Session, error) {
+func (s *server) New(ctx context.Context, req control.NewRequest) (control.Started, error) {
 	w, err := s.workspace(req.Workspace)
 	if err != nil {
-		return control.Session{}, err
+		return control.Started{}, err
 	}
 	if _, err := w.Rules().Only(req.Only); err != nil {
-		return control.Session{}, control.Errorf(control.Invalid, "%v", err)
+		return control.Started{}, control.Errorf(control.Invalid, "%v", err)
 	}
 	settings := session.Settings{
 		Workspace: w.Name(), At: req.At, ReadOnly: req.ReadOnly, Scratch: req.Scratch, Git: req.Git,
@@ -29,10 +30,10 @@ func (s *server) New(ctx context.Context, req control.NewRequest) (control.Sessi
 	}
 	sn, err := s.sessions.New(ctx, req.Name, settings)
 	if err != nil {
-		return control.Session{}, s.explain(err, req.Name)
+		return control.Started{}, s.explain(err, req.Name)
 	}
 	s.Logger.Info("started a session", "session", req.Name)
-	return describeSession(sn), nil
+	return control.Started{Session: describeSession(sn), Warning: stallWarning(w.Describe())}, nil
 }
 
 func describeSession(sn *session.Session) control.Session {
@@ -135,6 +136,9 @@ func (s *server) Watch(ctx context.Context, req control.WatchRequest, send func(
 		return err
 	}
 	for e, err := range sn.Watch(ctx, session.Cursor(req.After)) {
+		if errors.Is(err, session.ErrNotFound) {
+			return nil // it was closed
+		}
 		if err != nil {
 			return s.explain(err, req.Name)
 		}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/wsfsd/wsfsd/internal/control"
+	"github.com/wsfsd/wsfsd/workspace"
 )
 
 // maxLog bounds the commits in one answer.
@@ -29,7 +30,7 @@ func (s *server) status() control.Status {
 		d := w.Describe()
 		status.Workspaces = append(status.Workspaces, control.Workspace{
 			Name: w.Name(), Kind: string(d.Kind), Location: control.Path(d.Location),
-			Branch: d.Branch, Follows: d.Follows, ReadOnly: d.ReadOnly, Stalled: control.Paths(d.Stalled),
+			Branch: d.Branch, Follows: d.Follows, ReadOnly: d.ReadOnly, Warning: stallWarning(d),
 		})
 	}
 	for proto, f := range s.frontEnds {
@@ -38,6 +39,15 @@ func (s *server) status() control.Status {
 		maps.Copy(status.Requests[proto], stats.Requests)
 	}
 	return status
+}
+
+// stallWarning says so if the branch that sessions start from has fallen behind the one that it follows.
+func stallWarning(d workspace.Description) string {
+	if len(d.Stalled) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%[1]s lacks the newest commits of %[2]s, since the two conflict in %[3]s. Merge %[1]s into %[2]s with git.",
+		d.Branch, d.Follows, control.Path(d.Stalled[0]))
 }
 
 func (s *server) Log(ctx context.Context, req control.LogRequest) ([]control.LogEntry, error) {

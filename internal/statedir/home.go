@@ -19,6 +19,9 @@ import (
 // of "wsfsd serve & wsfsd new x" could act on another repository.
 const ownServerWait = 300 * time.Millisecond
 
+// UsualConfig is the usual name of a config file.
+const UsualConfig = "wsfsd.toml"
+
 // ErrNoServer means that no server listens where a command looked.
 var ErrNoServer = errors.New("no server is running")
 
@@ -67,11 +70,12 @@ type Place struct {
 	Repo string // the real path of the repository that holds it, if any
 }
 
-// own lists the default directories of p.Dir and of the folders above it, up to its repository.
+// own lists the default directories of p.Dir and of the folders above it, up to
+// its repository, and of the usual config file in each.
 func (h Home) own(p Place) []Dir {
 	var dirs []Dir
 	for dir := p.Dir; ; dir = filepath.Dir(dir) {
-		dirs = append(dirs, h.For(dir))
+		dirs = append(dirs, h.For(dir), h.For(filepath.Join(dir, UsualConfig)))
 		if dir == p.Repo || dir == filepath.Dir(dir) {
 			return dirs
 		}
@@ -89,29 +93,31 @@ func (h Home) all(keep func(Dir) bool) []Dir {
 	return dirs
 }
 
-// FindRunning returns the directory of the server for p, else that of the only
-// one running. It waits up to patience for a server that is about to start.
-func (h Home) FindRunning(ctx context.Context, p Place, patience time.Duration) (Dir, error) {
+// FindRunning returns the directory of the server for p: one that was started on
+// p, or the one for which serves is true. Failing that it returns the only one
+// running, as borrowed if p is in a repository. It waits up to patience for a
+// server that is about to start.
+func (h Home) FindRunning(ctx context.Context, p Place, patience time.Duration, serves func(Dir) bool) (dir Dir, borrowed bool, err error) {
 	listens := func(d Dir) bool { return d.Await(ctx, 0) == nil }
 	own := h.own(p)
 	for start := time.Now(); ; {
 		if i := slices.IndexFunc(own, listens); i >= 0 {
-			return own[i], nil
+			return own[i], false, nil
 		}
 		running, waited := h.all(listens), time.Since(start)
-		if i := slices.IndexFunc(own, func(d Dir) bool { return slices.Contains(running, d) }); i >= 0 {
-			return own[i], nil
-		}
+		fitting := slices.DeleteFunc(slices.Clone(running), func(d Dir) bool { return p.Repo != "" && !serves(d) })
 		switch {
-		case len(running) == 1 && (p.Repo == "" || waited >= ownServerWait):
-			return running[0], nil
+		case len(fitting) == 1:
+			return fitting[0], false, nil
+		case len(running) == 1 && waited >= ownServerWait:
+			return running[0], true, nil
 		case len(running) > 1 && waited >= patience:
-			return "", &AmbiguousError{running}
+			return "", false, &AmbiguousError{running}
 		case len(running) == 0 && waited >= patience:
-			return "", ErrNoServer
+			return "", false, ErrNoServer
 		}
 		if err := pause(ctx); err != nil {
-			return "", err
+			return "", false, err
 		}
 	}
 }

@@ -57,7 +57,7 @@ func Listen(ctx context.Context, path string) (net.Listener, error) {
 		return nil, errors.Join(err, os.Remove(path))
 	}
 	// The name goes first: once the socket is dead, another process may replace it.
-	return listener{l, sync.OnceValue(func() error { return errors.Join(os.Remove(path), l.Close()) })}, nil
+	return &listener{l, sync.OnceValue(func() error { return errors.Join(os.Remove(path), l.Close()) })}, nil
 }
 
 // startListening sets the mode between bind and listen, when nobody can connect
@@ -77,7 +77,7 @@ type listener struct {
 	close func() error
 }
 
-func (l listener) Close() error { return l.close() }
+func (l *listener) Close() error { return l.close() }
 
 func removeStale(ctx context.Context, path string) error {
 	info, err := os.Lstat(path)
