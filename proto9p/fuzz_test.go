@@ -38,12 +38,12 @@ func FuzzRequests(f *testing.F) {
 	add(op(msg.Tflush, 0), op(msg.Tversion, 8192).Text(msg.Version), op(msg.Tattach, 1).Fid(msg.NoFid).Text("").Text("/x").U32(0))
 
 	b := serve(f, vfstest.NewModel())
-	client := peer.New(b.dial())
+	client, export := peer.New(b.dial()), vfstest.Export("fuzz", nil)
 	f.Fuzz(func(t *testing.T, script []byte) {
 		fsys := newWatched()
 		local := &bed{TB: t, fs: fsys}
 		ino := local.put(vfs.Root, "f", vfs.TypeRegular, "content")
-		export := vfstest.Export("fuzz", fsys)
+		export.FS = fsys
 		b.exports.Add(export)
 		defer b.exports.Remove(export)
 		g := &guest{Client: client, b: local}
