@@ -122,7 +122,8 @@ func (c *Caller) MaySetXattr(a *Attr, x Xattr) error {
 		return syscall.EOPNOTSUPP
 	case rest == "", strings.IndexByte(rest, 0) >= 0:
 		return syscall.EINVAL
-	case space == "user" && !a.Mode.IsRegular() && !a.Mode.IsDir(), space != "user" && !c.privileged():
+	case space == "user" && !a.Mode.IsRegular() && !a.Mode.IsDir(), space != "user" && !c.privileged(),
+		a.Mode.IsDir() && a.Mode&Sticky != 0 && !c.owns(a):
 		return syscall.EPERM
 	}
 	return c.May(a, MayWrite)

@@ -14,6 +14,9 @@ const MaxReadFile = 1 << 30
 // Errors: EISDIR, EINVAL for a special file, EFBIG past MaxReadFile.
 func (t Tree) ReadFile(path string) ([]byte, error) {
 	p, err := t.find(path, FollowAll)
+	if err == nil && p.node.Size > MaxReadFile {
+		err = syscall.EFBIG // before Read fetches any of it
+	}
 	if err != nil {
 		return nil, pathError("read", path, err)
 	}
@@ -81,17 +84,19 @@ func (r *nodeReader) ReadAt(buf []byte, off int64) (int, error) {
 // extended attributes as the caller may set, but its other hard links keep the
 // old content. Errors: EISDIR, EINVAL for a special file.
 func (t Tree) WriteFile(path string, content []byte, perm Mode) error {
-	for {
-		p, err := t.locate(path, FollowAll)
-		if err != nil {
-			return pathError("write", path, err)
-		}
+	p, err := t.locate(path, FollowAll)
+	for err == nil {
 		err = t.replace(&p, content, perm)
-		// Each of these means that another writer changed the name first.
 		if !errors.Is(err, ErrChanged) && !errors.Is(err, syscall.EEXIST) {
-			return pathError("write", path, err)
+			break
+		}
+		// Try again if another writer changed the name first, and not if it only looks free.
+		now, locateErr := t.locate(path, FollowAll)
+		if now.dir != p.dir || now.node.Ino != p.node.Ino {
+			p, err = now, locateErr
 		}
 	}
+	return pathError("write", path, err)
 }
 
 func (t Tree) replace(p *place, content []byte, perm Mode) error {
