@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"path"
@@ -86,7 +87,7 @@ func (f *ioFile) ReadAt(buf []byte, off int64) (int, error) {
 		return 0, pathError("read", f.path, fs.ErrClosed)
 	}
 	n, err := f.nodeReader.ReadAt(buf, off)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return n, err
 	}
 	return n, pathError("read", f.path, err)
