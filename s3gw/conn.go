@@ -38,7 +38,7 @@ func (l listener) Accept() (net.Conn, error) {
 		l.gate.open.Add(1)
 		l.gate.accepted.Add(1)
 		if s, ok := c.(socket); ok {
-			return plainConn{s}, nil
+			return &plainConn{socket: s}, nil
 		}
 		return c, nil
 	}
@@ -63,11 +63,39 @@ func (s *fileSection) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// plainConn sends a fileSection without copying it. Package net would use the
-// descriptor's own position, which the file's other readers share.
-type plainConn struct{ socket }
+// plainConn is a connection that makes fewer copies and system calls for a
+// response than net/http would.
+type plainConn struct {
+	socket
+	gathered []byte // non-nil while writes are held back
+}
 
-func (c plainConn) ReadFrom(r io.Reader) (int64, error) {
+// connKey finds a request's net.Conn in its context.
+type connKey struct{}
+
+func (c *plainConn) Write(p []byte) (int, error) {
+	if c.gathered == nil {
+		return c.socket.Write(p)
+	}
+	c.gathered = append(c.gathered, p...)
+	return len(p), nil
+}
+
+// gather sends with one call all that write writes. Package net/http has a
+// buffer of 4 KiB, so even a small object would take two.
+func (c *plainConn) gather(buf []byte, write func() error) error {
+	c.gathered = buf[:0]
+	err := write()
+	buf, c.gathered = c.gathered, nil
+	if err == nil {
+		_, err = c.socket.Write(buf)
+	}
+	return err
+}
+
+// ReadFrom sends a fileSection without copying it. Package net would use the
+// descriptor's own position, which the file's other readers share.
+func (c *plainConn) ReadFrom(r io.Reader) (int64, error) {
 	if s, ok := r.(*fileSection); ok {
 		if fd, ok := s.file.Descriptor(); ok {
 			start := s.off
@@ -78,7 +106,7 @@ func (c plainConn) ReadFrom(r io.Reader) (int64, error) {
 	return io.Copy(c.socket, r)
 }
 
-func (c plainConn) sendfile(fd int, s *fileSection) error {
+func (c *plainConn) sendfile(fd int, s *fileSection) error {
 	raw, err := c.SyscallConn()
 	if err != nil {
 		return err

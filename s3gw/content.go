@@ -2,8 +2,10 @@ package s3gw
 
 import (
 	"context"
+	"errors"
 	"hash"
 	"io"
+	"net/http"
 	"syscall"
 
 	"github.com/wsfsd/wsfsd/vfs"
@@ -134,24 +136,45 @@ func (r *request) hashOf(b bucket, a *vfs.Attr, want byteRange, h hash.Hash) ([]
 	return h.Sum(nil), err
 }
 
-// sendContent writes the body of a response.
-func (r *request) sendContent(c *content) (clientErr, err error) {
-	var sendfile func(*fileSection) error
-	if w, ok := r.w.(io.ReaderFrom); ok && r.TLS == nil {
-		sendfile = func(s *fileSection) error {
-			r.allowWriting()
-			if _, clientErr = w.ReadFrom(s); clientErr == nil && s.off < s.end {
-				return io.ErrUnexpectedEOF
-			}
-			return clientErr
-		}
+// errClientGone marks a failure to write a response.
+var errClientGone = errors.New("the client has gone")
+
+func asClientGone(err error) error {
+	if err != nil {
+		return errClientGone
 	}
+	return nil
+}
+
+// sendContent writes the body of a response.
+func (r *request) sendContent(c *content) error {
 	buf := r.gateway.blocks.Get().(*block)
 	defer r.gateway.blocks.Put(buf)
-	err = c.copyTo(context.Background(), buf, func(p []byte) error {
+	conn, plain := r.Context().Value(connKey{}).(*plainConn)
+	if plain && c.data.Len() < minSendfile {
+		n, err := c.data.CopyTo(buf[:])
+		if err != nil {
+			return err
+		}
+		return asClientGone(conn.gather(buf[n:], func() error {
+			_, err := r.w.Write(buf[:n])
+			return errors.Join(err, http.NewResponseController(r.w).Flush())
+		}))
+	}
+	var sendfile func(*fileSection) error
+	if w, ok := r.w.(io.ReaderFrom); ok && plain {
+		sendfile = func(s *fileSection) error {
+			r.allowWriting()
+			if _, err := w.ReadFrom(s); err != nil || s.off == s.end {
+				return asClientGone(err)
+			}
+			return io.ErrUnexpectedEOF
+		}
+	}
+	// A client may close its half of the connection, which ends the request's context.
+	return c.copyTo(context.Background(), buf, func(p []byte) error {
 		r.allowWriting()
-		_, clientErr = r.w.Write(p)
-		return clientErr
+		_, err := r.w.Write(p)
+		return asClientGone(err)
 	}, sendfile)
-	return clientErr, err
 }

@@ -19,7 +19,7 @@ type source struct {
 // parseCopySource splits [/]BUCKET/KEY[?versionId=ID].
 func parseCopySource(header string) (bucketName, key string, err error) {
 	escaped, version, _ := strings.Cut(header, "?versionId=")
-	path, err := url.PathUnescape(escaped)
+	path, err := url.QueryUnescape(escaped) // s5cmd writes a space as a plus sign
 	bucketName, key, _ = strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	if err != nil || bucketName == "" || key == "" {
 		return "", "", errInvalidArgument.because("x-amz-copy-source must be BUCKET/KEY, percent-encoded.")
@@ -97,7 +97,7 @@ func (r *request) copyObject() error {
 		placed bool
 	)
 	err = r.withSource(func(src *source) (err error) {
-		if result.meta, err = r.copiedMetadata(src, directive == "REPLACE"); err != nil {
+		if result.meta, err = r.copiedMetadata(d, src, directive == "REPLACE"); err != nil {
 			return err
 		}
 		placed, err = r.copyContent(d, src, &result)
@@ -120,7 +120,7 @@ func (r *request) isSelf(src *source) bool {
 	return src.bucket.export.Name == r.bucketName && src.key == r.key
 }
 
-func (r *request) copiedMetadata(src *source, replace bool) (metadata, error) {
+func (r *request) copiedMetadata(d *draft, src *source, replace bool) (metadata, error) {
 	meta := src.meta
 	a, err := parseAlgorithm(r.header("X-Amz-Checksum-Algorithm"))
 	switch {
@@ -129,6 +129,9 @@ func (r *request) copiedMetadata(src *source, replace bool) (metadata, error) {
 		meta.fields, err = r.requestFields()
 	case r.isSelf(src) && a == noAlgorithm:
 		err = errInvalidRequest.because("Copying an object to itself needs x-amz-metadata-directive: REPLACE.")
+	case d.replaces && src.Digest.Parts > 0 && meta.uploadID == "":
+		// No S3 client chose the source's time. With it, make would miss the change.
+		meta.fields = withoutMtime(meta.fields)
 	default:
 		meta.fields = src.visibleFields()
 	}

@@ -8,6 +8,8 @@ type draft struct {
 	bucket bucket
 	dir    vfs.Ino  // gives the file its group
 	node   vfs.Attr // zero until the file exists
+	// replaces is set if the key named a file when the request began.
+	replaces bool
 }
 
 func (d *draft) release() {
@@ -134,7 +136,7 @@ func (r *request) newDraft() (*draft, error) {
 		if err != nil {
 			return err
 		}
-		d.dir = p.dir
+		d.dir, d.replaces = p.dir, p.node.Ino != 0
 		return r.bucket.checkWrite(&p, r.key, r.conditions())
 	})
 }

@@ -49,8 +49,8 @@ func (r *request) getObject() error {
 		return nil
 	}
 	defer body.close()
-	if clientErr, err := r.sendContent(body); err != nil {
-		if clientErr == nil {
+	if err := r.sendContent(body); err != nil {
+		if !errors.Is(err, errClientGone) {
 			r.gateway.log.Warn("S3 download broken off", "bucket", r.bucketName, "key", r.key, "error", err)
 		}
 		// Only a broken connection can now tell the client that the body is not whole.

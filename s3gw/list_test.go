@@ -103,6 +103,19 @@ func TestListingOfWhatIsNotAnObject(t *testing.T) {
 	f.get("?prefix=%FF").fails(400, "InvalidArgument")
 }
 
+func TestDeepTreeIsListed(t *testing.T) {
+	f := newFixture(t)
+	dir := strings.Repeat("d/", 2040)
+	_, err := f.tree.MkdirAll(strings.TrimSuffix(dir, "/"), 0o755)
+	check(t, err)
+	var keys []string
+	for i := range 20 {
+		keys = append(keys, fmt.Sprintf("%s%016d", dir, i))
+		f.put(keys[i], "").is(200)
+	}
+	equal(t, "keys", f.listAll("", "", "", 15) == strings.Join(keys, " "), true)
+}
+
 // modelList is S3's definition of a listing.
 func modelList(keys []string, prefix, delimiter, after string) string {
 	var out []string

@@ -42,14 +42,14 @@ func formatMtime(t vfs.Time) string {
 // object gets an atime one nanosecond before its mtime.
 func stamp(fields []field, now time.Time) (vfs.SetAttr, []field) {
 	set := vfs.SetAttr{Fields: vfs.FieldAtime | vfs.FieldMtime, Atime: vfs.TimeOf(now) - 1, Mtime: vfs.TimeOf(now)}
-	for i, f := range fields {
+	for _, f := range fields {
 		if f.name != mtimeField {
 			continue
 		}
 		if t, ok := parseMtime(f.value); ok {
 			set.Atime, set.Mtime = t, t
 			if f.value == formatMtime(t) {
-				return set, slices.Delete(slices.Clone(fields), i, i+1)
+				return set, withoutMtime(fields)
 			}
 		}
 	}
@@ -66,6 +66,9 @@ func (o *object) visibleFields() []field {
 	} else if o.Atime == o.Mtime-1 || o.Mode.IsDir() {
 		return o.meta.fields
 	}
-	others := slices.DeleteFunc(slices.Clone(o.meta.fields), func(f field) bool { return f.name == mtimeField })
-	return append(others, field{mtimeField, formatMtime(o.Mtime)})
+	return append(withoutMtime(o.meta.fields), field{mtimeField, formatMtime(o.Mtime)})
+}
+
+func withoutMtime(fields []field) []field {
+	return slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.name == mtimeField })
 }

@@ -104,7 +104,8 @@ func TestCopiesShareContent(t *testing.T) {
 	f.edit("a", "changed")
 	f.get("b").gives(content).has("ETag", etag).has("Content-Type", "a/b")
 	f.get("c").gives(content[10:] + content[:10])
-	f.put("d", "", "X-Amz-Copy-Source: work/b", "X-Amz-Checksum-Algorithm: SHA1").is(200)
+	f.put("b%20%2B", "", "X-Amz-Copy-Source: work/b").is(200)
+	f.put("d", "", "X-Amz-Copy-Source: work/b+%2B", "X-Amz-Checksum-Algorithm: SHA1").is(200)
 	f.head("d", "X-Amz-Checksum-Mode: ENABLED").has("X-Amz-Checksum-Sha1", sumOf(algorithmSHA1, content))
 }
 

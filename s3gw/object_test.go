@@ -352,6 +352,18 @@ func TestMtimeMapsBothWays(t *testing.T) {
 	f.head("a").has(header, "60")
 }
 
+func TestCopyOverAFileLooksNewToABuild(t *testing.T) {
+	f := newFixture(t)
+	check(t, f.tree.WriteFile("template", []byte("x"), 0o644))
+	f.setAttr("template", vfs.SetAttr{Fields: vfs.FieldMtime, Mtime: 5e9})
+	f.put("copy", "", "X-Amz-Copy-Source: work/template").is(200)
+	equal(t, "mtime of a new key", f.stat("copy").Mtime, 5e9)
+	f.put("copy", "", "X-Amz-Copy-Source: work/template").is(200)
+	if mtime := f.stat("copy").Mtime; mtime < f.stat("template").Ctime {
+		t.Errorf("mtime after an overwrite: %v", mtime.Time())
+	}
+}
+
 func TestOnlyClientsThatNeedAnMD5MakeHeadRead(t *testing.T) {
 	f := newFixture(t)
 	f.put("a", "old").is(200)

@@ -11,6 +11,9 @@ import (
 // batch is a pooled buffer for List.
 type batch [128]vfs.Entry
 
+// deepKey is the length past which a directory gets a small buffer, since a walk holds one for each level.
+const deepKey = 256
+
 // pastAll, after a prefix, sorts above every key with that prefix: UTF-8 has no such byte.
 const pastAll = "\xff"
 
@@ -130,8 +133,14 @@ func (w *walker) directory(dir *vfs.Attr) error {
 			return err
 		}
 	}
-	buf := w.gateway.batches.Get().(*batch)
-	defer w.gateway.batches.Put(buf)
+	var buf []vfs.Entry
+	if dirLen > deepKey {
+		buf = make([]vfs.Entry, 8)
+	} else {
+		pooled := w.gateway.batches.Get().(*batch)
+		defer w.gateway.batches.Put(pooled)
+		buf = pooled[:]
+	}
 	for {
 		entries := buf[:min(len(buf), w.limit-w.count+2)]
 		got, err := b.fs.List(b.caller, dir.Ino, from, vfs.WithAttrs, entries)
