@@ -18,7 +18,9 @@ func TestReadOnlyTree(t *testing.T) {
 	is(t, errOf(view.MkdirAll("d", 0o755)), nil)
 	holds(t, view, "d/f", "d/f")
 
-	access, _, err := view.FS.Access(root(), vfs.Root)
-	is(t, err, nil)
-	equal(t, access&vfs.MayWrite, vfs.MayWrite)
+	for path, want := range map[string]vfs.Access{"d": vfs.MayWrite, "d/f": 0} {
+		access, _, err := view.FS.Access(root(), stat(t, tree, path).Ino)
+		is(t, err, nil)
+		equal(t, access&vfs.MayWrite, want)
+	}
 }
