@@ -222,7 +222,7 @@ func (s *Store) Read(h plumbing.Hash, limit int64) (o pack.Object, err error) {
 		o, err = pack.ReadLoose(at.loose, limit)
 		at.loose.Close()
 	default:
-		o, err = at.pack.Read(at.offset, limit)
+		o, err = at.pack.Read(h, at.offset, limit)
 	}
 	if err != nil {
 		explain(&err, "read %s", h)
@@ -242,7 +242,7 @@ func (s *Store) Stream(h plumbing.Hash, w io.Writer) (err error) {
 		defer at.loose.Close()
 		return pack.StreamLoose(at.loose, w)
 	}
-	return at.pack.Stream(at.offset, w)
+	return at.pack.Stream(h, at.offset, w)
 }
 
 // Match implements store.Store.

@@ -71,9 +71,9 @@ func TestReadsDeltasOfGit(t *testing.T) {
 			for _, rec := range r.records() {
 				readers.Go(func() {
 					var streamed bytes.Buffer
-					stat, errStat := r.Read(rec.offset, -1)
-					o, errRead := r.Read(rec.offset, 1<<20)
-					err := errors.Join(errStat, errRead, r.Stream(rec.offset, &streamed))
+					stat, errStat := r.Read(rec.hash, rec.offset, -1)
+					o, errRead := r.Read(rec.hash, rec.offset, 1<<20)
+					err := errors.Join(errStat, errRead, r.Stream(rec.hash, rec.offset, &streamed))
 					if err != nil || plumbing.ComputeHash(o.Type, o.Data) != rec.hash || stat.Header != o.Header || !bytes.Equal(streamed.Bytes(), o.Data) {
 						t.Errorf("object %s is wrong: %v", rec.hash, err)
 					}
@@ -93,12 +93,33 @@ func TestDamageIsNeverServed(t *testing.T) {
 		r, err := NewReader(bytes.NewReader(data), int64(len(data)), x, NewScratch("", 1<<20))
 		must(t, err)
 		for _, rec := range r.records() {
-			o, err := r.Read(rec.offset, 1<<20)
+			o, err := r.Read(rec.hash, rec.offset, 1<<20)
 			if errors.Is(err, io.EOF) || err == nil && o.Data != nil && plumbing.ComputeHash(o.Type, o.Data) != rec.hash {
 				t.Fatalf("damage at %d gave a wrong %s, or %v", at, o.Type, err)
 			}
 		}
 		data[at] ^= 4
+	}
+}
+
+func TestDeltaMustGiveItsHash(t *testing.T) {
+	data, index := gitPack(t, 100)
+	r, err := open(data, index, NewScratch("", 1<<20))
+	must(t, err)
+	deltas := 0
+	for _, rec := range r.records() {
+		e, err := r.entryAt(newInflater(), rec.offset)
+		if must(t, err); whole(e.Type) {
+			continue
+		}
+		deltas++
+		_, err = r.Read(plumbing.Hash{1}, rec.offset, 1<<20)
+		if !errors.Is(err, ErrCorrupt) || !errors.Is(r.Stream(plumbing.Hash{1}, rec.offset, io.Discard), ErrCorrupt) {
+			t.Errorf("another object was taken for %s: %v", rec.hash, err)
+		}
+	}
+	if deltas == 0 {
+		t.Fatal("the pack has no deltas")
 	}
 }
 
@@ -145,7 +166,7 @@ func FuzzReader(f *testing.F) {
 		}
 		for _, rec := range r.records() {
 			r.Match(rec.hash.String()[:3])
-			if o, err := r.Read(rec.offset, 1<<16); err == nil && o.Data != nil && int64(len(o.Data)) != o.Size {
+			if o, err := r.Read(rec.hash, rec.offset, 1<<16); err == nil && o.Data != nil && int64(len(o.Data)) != o.Size {
 				t.Fatalf("got %d bytes of %d", len(o.Data), o.Size)
 			}
 		}

@@ -3,8 +3,10 @@ package pack
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha1"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -91,15 +93,16 @@ func baseDistance(b []byte) (distance int64, n int) {
 
 // chain is the recipe for one object.
 type chain struct {
-	deltas []entry // the object itself comes first
-	root   entry
-	cached []byte // the root's content, if it is at hand
+	deltas  []entry // the object itself comes first
+	root    entry
+	cached  []byte // the root's content, if it is at hand
+	patched bool   // cached came from a delta
 }
 
 func (r *Reader) chainAt(z *inflater, offset int64) (c chain, err error) {
 	for len(c.deltas) < maxChain {
 		if o, ok := r.scratch.bases.Get(place{r.id, offset}); ok {
-			c.root, c.cached = entry{Header: o.Header, offset: offset}, o.Data
+			c.root, c.cached, c.patched = entry{Header: o.Header, offset: offset}, o.Data, o.patched
 			return c, nil
 		}
 		if c.root, err = r.entryAt(z, offset); err != nil || whole(c.root.Type) {
@@ -123,52 +126,75 @@ func (r *Reader) startDelta(z *inflater, e entry) (base, result int64, err error
 	return deltaSizes(z.plain)
 }
 
-// Read returns the object at offset, leaving Data nil if it is larger than limit.
-func (r *Reader) Read(offset, limit int64) (Object, error) {
+// Read returns the object h, which is at offset, leaving Data nil if it is larger than limit.
+func (r *Reader) Read(h plumbing.Hash, offset, limit int64) (Object, error) {
 	z := newInflater()
 	defer z.release()
 	c, err := r.chainAt(z, offset)
 	if err != nil {
 		return Object{}, err
 	}
-	o := Object{Header: c.root.Header}
-	if len(c.deltas) == 0 {
-		if o.Size <= limit {
-			o.Data, err = r.rootData(z, c)
-		}
-		return o, err
+	header, baseSize, err := r.startTop(z, c)
+	if err != nil || header.Size > limit {
+		return Object{Header: header}, err
 	}
-	// The top delta stays open while its base is built, so it is inflated once.
-	baseSize, size, err := r.startDelta(z, c.deltas[0])
-	if o.Size = size; err != nil || size > limit {
-		return o, err
+	if c.isPlain() {
+		data, err := r.rootData(z, c)
+		return Object{header, data}, err
 	}
-	result := memoryBody(size)
-	err = r.applyTop(result, z, c, baseSize, size)
-	o.Data = result.data
-	return o, err
+	result := memoryBody(header.Size)
+	err = r.rebuild(result, h, header, z, c, baseSize)
+	return Object{header, result.data}, err
 }
 
-// Stream writes the object at offset to w, in bounded memory.
-func (r *Reader) Stream(offset int64, w io.Writer) error {
+// Stream writes the object h, which is at offset, to w, in bounded memory.
+func (r *Reader) Stream(h plumbing.Hash, offset int64, w io.Writer) error {
 	z := newInflater()
 	defer z.release()
 	c, err := r.chainAt(z, offset)
 	if err != nil {
 		return err
 	}
-	if len(c.deltas) == 0 {
+	if c.isPlain() {
 		return r.streamRoot(w, z, c)
 	}
-	baseSize, size, err := r.startDelta(z, c.deltas[0])
+	header, baseSize, err := r.startTop(z, c)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(w, maxRead)
-	if err := r.applyTop(out, z, c, baseSize, size); err != nil {
+	if err := r.rebuild(out, h, header, z, c, baseSize); err != nil {
 		return err
 	}
 	return out.Flush()
+}
+
+// isPlain reports whether the object is one zlib stream, whose checksum covers it.
+func (c chain) isPlain() bool { return len(c.deltas) == 0 && !c.patched }
+
+// startTop returns the object's header. If it is a delta, that stays open in z
+// while its base is built, so it is inflated once.
+func (r *Reader) startTop(z *inflater, c chain) (header Header, baseSize int64, err error) {
+	if header = c.root.Header; len(c.deltas) > 0 {
+		baseSize, header.Size, err = r.startDelta(z, c.deltas[0])
+	}
+	return header, baseSize, err
+}
+
+// rebuild writes an object that came from deltas, and checks its hash: no
+// checksum covers the link from a delta to its base.
+func (r *Reader) rebuild(w io.Writer, h plumbing.Hash, header Header, top *inflater, c chain, baseSize int64) (err error) {
+	sum := sha1.New()
+	fmt.Fprintf(sum, "%s %d\x00", header.Type, header.Size)
+	if w = io.MultiWriter(w, sum); len(c.deltas) == 0 {
+		err = r.streamRoot(w, top, c)
+	} else {
+		err = r.applyTop(w, top, c, baseSize, header.Size)
+	}
+	if err == nil && !bytes.Equal(sum.Sum(nil), h[:]) {
+		return corrupt("object does not match its hash")
+	}
+	return err
 }
 
 func (r *Reader) rootData(z *inflater, c chain) ([]byte, error) {
@@ -203,7 +229,7 @@ func (r *Reader) applyTop(w io.Writer, top *inflater, c chain, baseSize, size in
 		base, err = r.nextBody(z, previous, c.deltas[i])
 		previous.close()
 		if err == nil {
-			r.remember(c.deltas[i].offset, c.root.Type, base)
+			r.remember(c.deltas[i].offset, c.root.Type, base, true)
 		}
 	}
 	if err != nil {
@@ -217,7 +243,7 @@ func (r *Reader) rootBody(z *inflater, c chain) (b *body, err error) {
 	if c.root.Size <= r.scratch.inline {
 		b = &body{size: c.root.Size}
 		if b.data, err = r.rootData(z, c); err == nil && c.cached == nil {
-			r.remember(c.root.offset, c.root.Type, b)
+			r.remember(c.root.offset, c.root.Type, b, false)
 		}
 		return b, err
 	}
@@ -250,8 +276,8 @@ func (z *inflater) patch(w io.Writer, base *body, baseSize, size int64) error {
 	return z.finish()
 }
 
-func (r *Reader) remember(offset int64, t plumbing.ObjectType, b *body) {
+func (r *Reader) remember(offset int64, t plumbing.ObjectType, b *body, patched bool) {
 	if b.file == nil {
-		r.scratch.bases.Put(place{r.id, offset}, Object{Header{t, b.size}, b.data}, b.size)
+		r.scratch.bases.Put(place{r.id, offset}, cachedBase{Object{Header{t, b.size}, b.data}, patched}, b.size)
 	}
 }
