@@ -36,6 +36,9 @@ func (s *Session) Close(ctx context.Context, discard bool) error {
 
 func (f *frozen) checkSaved(ctx context.Context, name string) error {
 	found, err := f.scan(ctx, pathsOnly)
+	if err == nil {
+		err = f.addGit(ctx, &found.leftOut)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -119,6 +119,7 @@ type stateCodec struct {
 	names   cowtree.Codec[nameKey, vfs.Cookie]
 	links   cowtree.Codec[linkKey, string]
 	orphans cowtree.Codec[inoKey, vfs.Time]
+	moves   cowtree.Codec[nameKey, vfs.Time]
 
 	live []journal.Range // of the extents that were saved
 }
@@ -137,6 +138,7 @@ func newStateCodec() *stateCodec {
 		xattrs:  treeCodec(putNameKey, getNameKey, putString, (*varint.Reader).String),
 		names:   treeCodec(putNameKey, getNameKey, putNumber[vfs.Cookie], getNumber[vfs.Cookie]),
 		links:   treeCodec(putLinkKey, getLinkKey, putString, (*varint.Reader).String),
+		moves:   treeCodec(putNameKey, getNameKey, putNumber[vfs.Time], getNumber[vfs.Time]),
 		orphans: treeCodec(putInoKey, getInoKey, putNumber[vfs.Time], getNumber[vfs.Time]),
 	}
 	c.extents = treeCodec(putExtentKey, getExtentKey, func(w *varint.Writer, e *extent) {
@@ -159,12 +161,13 @@ func (c *stateCodec) save(w *varint.Writer, st *state, drain func()) {
 	c.names.Save(w, &st.names, drain)
 	c.links.Save(w, &st.links, drain)
 	c.orphans.Save(w, &st.orphans, drain)
+	c.moves.Save(w, &st.moves, drain)
 }
 
 func (c *stateCodec) load(r *varint.Reader) state {
 	return state{
 		lastIno: vfs.Ino(r.Uint()), dataBytes: r.Uint(), xattrBytes: r.Uint(),
 		nodes: c.nodes.Load(r), entries: c.entries.Load(r), extents: c.extents.Load(r), xattrs: c.xattrs.Load(r),
-		names: c.names.Load(r), links: c.links.Load(r), orphans: c.orphans.Load(r),
+		names: c.names.Load(r), links: c.links.Load(r), orphans: c.orphans.Load(r), moves: c.moves.Load(r),
 	}
 }

@@ -92,8 +92,12 @@ func (s *Session) beginOp(ctx context.Context) (done func(), err error) {
 	}
 	if err != nil {
 		done()
+		return nil, err
 	}
-	return done, err
+	return func() {
+		s.followGit(ctx, gitPatience)
+		done()
+	}, nil
 }
 
 // logIntent makes the frozen files durable, with the commit that is about to hold them.

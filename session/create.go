@@ -53,7 +53,7 @@ func (m *Manager) checkNamesLocked(names []string) error {
 	return nil
 }
 
-// New starts a session. Its cost does not depend on the size of the workspace.
+// New starts a session. Without Settings.Git, its cost does not depend on the size of the workspace.
 func (m *Manager) New(ctx context.Context, name string, settings Settings) (*Session, error) {
 	m.mu.Lock()
 	err := m.checkNamesLocked([]string{name})
@@ -80,7 +80,12 @@ func (m *Manager) New(ctx context.Context, name string, settings Settings) (*Ses
 	if err := pin(ws, at.Commit); err != nil {
 		return nil, err
 	}
-	made, err := m.create(nil, []string{name}, meta{Settings: settings, Origin: at, OriginTime: m.clock.tick(), Base: base{Revision: at}})
+	var made []*Session
+	if template := (meta{Settings: settings, Origin: at, OriginTime: m.clock.tick(), Base: base{Revision: at}}); settings.Git {
+		made, err = m.createWithGit(ctx, ws, name, template)
+	} else {
+		made, err = m.create(nil, []string{name}, template)
+	}
 	if err != nil {
 		m.stalePins.Store(true)
 		return nil, err

@@ -24,6 +24,9 @@ func (s *Session) Diff(ctx context.Context) (*Diff, error) {
 		return nil, err
 	}
 	found, err := f.scan(ctx, withHashes)
+	if err == nil {
+		err = f.addGit(ctx, &found.leftOut)
+	}
 	if err != nil {
 		f.release()
 		return nil, err

@@ -13,6 +13,7 @@
 //	Session.op                   one commit, rebase, rollback or close at a time
 //	  Manager.pins               shared while objects are being pinned
 //	    Manager.upkeep           one compaction at a time
+//	    gitManager.making        one new .git at a time
 //	      Manager.mu             the set of sessions
 //	        Session.mu           the state
 //	          Session.holdsMu, Manager.frozenMu, the journal

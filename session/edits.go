@@ -22,6 +22,7 @@ const (
 	editTruncate               // extent key: all from that offset on
 	editXattr                  // name key, value
 	editDeleteXattr            // name key
+	editMove                   // name key, time
 )
 
 func (e *edits) node(n *node) {
@@ -84,6 +85,12 @@ func (e *edits) deleteXattr(ino vfs.Ino, name string) {
 	putNameKey(&e.Writer, nameKey{ino: ino, name: name})
 }
 
+func (e *edits) move(k nameKey, at vfs.Time) {
+	e.Uint(editMove)
+	putNameKey(&e.Writer, k)
+	e.Fixed(uint64(at))
+}
+
 // apply makes the edits of a record whose file bytes are at data.
 func (st *state) apply(encoded []byte, data journal.Pos) error {
 	r := varint.Reader{Buf: encoded}
@@ -118,6 +125,8 @@ func (st *state) apply(encoded []byte, data journal.Pos) error {
 			st.xattrBytes += uint64(len(k.name) + len(value))
 		case editDeleteXattr:
 			st.deleteXattr(getNameKey(&r))
+		case editMove:
+			st.setMove(getNameKey(&r), vfs.Time(r.Fixed()))
 		default:
 			r.Fail()
 		}
@@ -143,6 +152,9 @@ func (st *state) dropNode(ino vfs.Ino) {
 	}
 	for c := st.entries.Seek(slot{dir: ino}); c.Valid() && c.Key().dir == ino; c = st.entries.Seek(slot{dir: ino}) {
 		st.entries.Delete(st.owner, c.Key()) // only whiteouts are left
+	}
+	for c := st.moves.Seek(nameKey{ino: ino}); c.Valid() && c.Key().ino == ino; c = st.moves.Seek(nameKey{ino: ino}) {
+		st.moves.Delete(st.owner, c.Key())
 	}
 	st.orphans.Delete(st.owner, inoKey(ino))
 	if ino < firstNewIno {

@@ -2,12 +2,17 @@ package session
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 
+	"github.com/wsfsd/wsfsd/internal/gitdir"
 	"github.com/wsfsd/wsfsd/vfs"
 )
 
 func (v *view) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
+	if ino >= firstAnswerIno {
+		return v.readAnswer(ino, 0, 0, nil)
+	}
 	var n inode
 	if err := v.look(c, func(t tree) error { return t.getShown(&n, ino) }); err != nil {
 		return vfs.Attr{}, err
@@ -64,6 +69,9 @@ func (v *view) Lookup(c *vfs.Caller, ino vfs.Ino, name string) (node, parent vfs
 	case err == nil:
 		return n.Attr, dir.Attr, nil
 	case isErrno(err, syscall.ENOENT):
+		if strings.HasPrefix(name, gitdir.QueryPrefix) {
+			node, err = v.lookupAnswer(c, ino, name)
+		}
 		return node, dir.Attr, err
 	}
 	return node, parent, err
@@ -128,6 +136,9 @@ func (v *view) list(c *vfs.Caller, ino vfs.Ino, at start, detail vfs.Detail, out
 }
 
 func (v *view) Read(c *vfs.Caller, ino vfs.Ino, off uint64, count int, out *vfs.Data) (vfs.Attr, error) {
+	if ino >= firstAnswerIno {
+		return v.readAnswer(ino, off, count, out)
+	}
 	var n inode
 	err := v.look(c, func(t tree) error {
 		if err := t.getShown(&n, ino); err != nil {
@@ -158,6 +169,10 @@ func (v *view) named(t tree, ino vfs.Ino, err error) error {
 }
 
 func (v *view) Xattrs(c *vfs.Caller, ino vfs.Ino, out []vfs.Xattr) ([]vfs.Xattr, error) {
+	if ino >= firstAnswerIno {
+		_, err := v.readAnswer(ino, 0, 0, nil)
+		return out, err
+	}
 	err := v.look(c, func(t tree) error {
 		var n inode
 		if err := t.getShown(&n, ino); err != nil {

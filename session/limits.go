@@ -22,7 +22,7 @@ func (st *state) bytes() int64 { return int64(st.dataBytes + st.xattrBytes) }
 // checkLimitsLocked checks a change that adds growth bytes.
 func (s *Session) checkLimitsLocked(growth int64) error {
 	st := &s.state
-	if growth > 0 && st.bytes()+growth > s.meta.Settings.Quota ||
+	if growth > 0 && st.bytes()+growth-s.meta.Base.Git.bytes() > s.meta.Settings.Quota ||
 		st.nodes.Len() >= s.m.maxNodes || st.xattrBytes >= MaxXattrBytes ||
 		st.entries.Len()+st.extents.Len()+st.xattrs.Len() >= MaxPieces {
 		return syscall.EDQUOT
@@ -43,6 +43,7 @@ func (v *view) StatFS(c *vfs.Caller) (stat vfs.StatFS, err error) {
 			bytes, nodes = bytes-int64(inJournal), nodes-1
 			return true
 		})
+		bytes = max(bytes-v.meta.Base.Git.bytes(), 0)
 		free := max(min(v.meta.Settings.Quota-bytes, space.Free), 0)
 		stat = vfs.StatFS{
 			Bytes: uint64(bytes + free), FreeBytes: uint64(free),

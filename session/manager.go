@@ -48,6 +48,7 @@ type Manager struct {
 	memo     *memo
 	exports  vfs.ExportTable
 	maxNodes int
+	git      gitManager
 
 	// Open sets these.
 	server     serverMeta
@@ -120,6 +121,7 @@ func Open(opts Options) (*Manager, error) {
 		m.warmUp(s.origin)
 	}
 	m.stalePins.Store(true)
+	m.git.behind.Store(true)
 
 	var ctx context.Context
 	ctx, m.stop = context.WithCancel(context.Background())

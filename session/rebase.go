@@ -86,7 +86,7 @@ func (d *draft) rebase(merged workspace.Rebased) (Rebased, error) {
 			result.Updated++
 		}
 	}
-	next.Base = base{Revision: merged.Head, Rebased: d.now}
+	next.Base = base{Revision: merged.Head, Rebased: d.now, Git: next.Base.Git}
 	for _, path := range merged.Conflicts {
 		if !shown(path) {
 			continue

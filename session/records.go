@@ -48,6 +48,8 @@ type meta struct {
 	Borrowed []workspace.Hash `json:"borrowed,omitempty"`
 	// Trial marks the fork in which a commit is checked, which ends with the process.
 	Trial bool `json:"trial,omitempty"`
+	// History lists the packs that its .git began with.
+	History []sharedPack `json:"history,omitempty"`
 	// Intent is a commit that may or may not have landed.
 	Intent *workspace.Landing `json:"intent,omitempty"`
 }
@@ -58,6 +60,8 @@ type base struct {
 	// Rebased is when the files last took in other people's work, or zero.
 	Rebased   vfs.Time   `json:"rebased,omitempty"`
 	Conflicts []conflict `json:"conflicts,omitempty"`
+	// Git is nil without a .git. Until followGit has run, it lags Revision.
+	Git *gitState `json:"git,omitempty"`
 }
 
 type newSession struct {

@@ -111,6 +111,6 @@ func (d *draft) returnTo(to string, next meta) (meta, error) {
 	if c.Base.Rebased != next.Base.Rebased {
 		next.Base = c.Base
 	}
-	next.Base.Conflicts = c.Base.Conflicts
+	next.Base.Conflicts, next.Base.Git = c.Base.Conflicts, c.Base.Git
 	return next, d.restore(tree{&c.state, d.origin, true}, next.Base.Tree)
 }

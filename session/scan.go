@@ -52,8 +52,9 @@ func (f *findings) paths() []string {
 // directories that were touched, are not ignored, and were not found clean before.
 type scanner struct {
 	tree
-	ctx  context.Context
-	memo *memo
+	ctx    context.Context
+	memo   *memo
+	ownGit bool // addGit judges the .git at the top
 	findings
 	unhashed []unhashed
 }
@@ -71,7 +72,7 @@ type scope struct {
 
 // scan finds what a commit would hold.
 func (f *frozen) scan(ctx context.Context, need hashing) (*findings, error) {
-	s := &scanner{tree: f.tree, ctx: ctx, memo: f.m.memo}
+	s := &scanner{tree: f.tree, ctx: ctx, memo: f.m.memo, ownGit: f.base.Git != nil}
 	var err error
 	if s.leftOut, err = s.dir(vfs.Root, scope{base: f.base.Tree, cursor: f.rules.Root()}); err != nil {
 		return nil, err
@@ -194,6 +195,8 @@ func (s *scanner) entry(dir *folder, e dirent, old workspace.Entry, in *scope, l
 	ignored := (!tracked || mode == filemode.Dir) && (in.ignored || in.ignore.Ignored(path, e.typ.IsDir()))
 	switch {
 	case !tracked && isNFSLeftover(e.name):
+		return false, nil
+	case s.ownGit && path == ".git":
 		return false, nil
 	case !tracked && (ignored || mode == filemode.Empty || neverCommitted(e.name)):
 		leftOut.add(LeftOut{1, []string{path}})

@@ -49,6 +49,9 @@ func (s *Session) attach() error {
 	if err != nil {
 		return err
 	}
+	if err := checkGit(ws, settings); err != nil {
+		return fmt.Errorf("%w: close it under the old rules first", err)
+	}
 	narrowed, err := ws.Rules().Only(settings.Only)
 	if err != nil {
 		return err
@@ -153,7 +156,7 @@ func (s *Session) Info() Info {
 	defer s.mu.RUnlock()
 	info := Info{
 		Name: s.name, Workspace: s.meta.Settings.Workspace, Created: s.meta.Created.Time(), Base: s.meta.Base.Revision,
-		Settings: s.meta.Settings, Bytes: s.state.bytes(), Clients: int(s.exports[0].Clients.Load() + s.exports[1].Clients.Load()),
+		Settings: s.meta.Settings, Bytes: max(s.state.bytes()-s.meta.Base.Git.bytes(), 0), Clients: int(s.exports[0].Clients.Load() + s.exports[1].Clients.Load()),
 	}
 	info.ReadOnly = s.readOnlyLocked()
 	for _, c := range s.meta.Base.Conflicts {

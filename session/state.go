@@ -19,6 +19,7 @@ type state struct {
 	entries cowtree.Tree[slot, entry]
 	extents cowtree.Tree[extentKey, extent]
 	xattrs  cowtree.Tree[nameKey, string]
+	moves   cowtree.Tree[nameKey, vfs.Time] // see noteMove
 
 	// These three are indexes.
 	names   cowtree.Tree[nameKey, vfs.Cookie] // of the entries that are not whiteouts

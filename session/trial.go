@@ -26,7 +26,7 @@ func (s *Session) checkMerged(check func(context.Context, *Session) error) func(
 	return func(ctx context.Context, merged workspace.Revision) error {
 		err := s.redraft(func(d *draft) error {
 			next := s.meta
-			next.Base = base{Revision: merged}
+			next.Base = base{Revision: merged, Git: next.Base.Git}
 			next, err := d.revert(ctx, next)
 			if err != nil {
 				return err
@@ -36,6 +36,7 @@ func (s *Session) checkMerged(check func(context.Context, *Session) error) func(
 		if err != nil {
 			return err
 		}
+		s.followGit(ctx, gitPatience)
 		return check(ctx, s)
 	}
 }

@@ -143,11 +143,15 @@ func (tx *txn) attach(dir, n *inode, name string, cookie vfs.Cookie) {
 	if n.Mode.IsDir() {
 		dir.Nlink++
 	}
+	if n.next > vfs.FirstCookie {
+		tx.noteMove(dir.Ino, name, true)
+	}
 }
 
 // detach is the reverse of attach.
 func (tx *txn) detach(dir, n *inode, e dirent) {
 	tx.notice.name(dir.Ino, e.name)
+	tx.noteMove(dir.Ino, e.name, n.Mode.IsDir())
 	at := slot{dir.Ino, e.cookie}
 	if dir.block.shape != nil && e.cookie < vfs.FirstCookie+vfs.Cookie(dir.block.entries) {
 		tx.edits.entry(at, entry{})

@@ -28,6 +28,7 @@ func (m *Manager) runUpkeep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			m.catchUpGit(ctx)
 			m.sweepPins()
 			m.keepUp()
 		}
