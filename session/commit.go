@@ -83,7 +83,7 @@ func (s *Session) Commit(ctx context.Context, opts CommitOptions) (Committed, er
 func (s *Session) beginOp(ctx context.Context) (done func(), err error) {
 	s.op.Lock()
 	s.m.pins.RLock()
-	done = func() {
+	unlock := func() {
 		s.m.pins.RUnlock()
 		s.op.Unlock()
 	}
@@ -91,12 +91,12 @@ func (s *Session) beginOp(ctx context.Context) (done func(), err error) {
 		err = s.settleIntent(ctx)
 	}
 	if err != nil {
-		done()
+		unlock()
 		return nil, err
 	}
 	return func() {
 		s.followGit(ctx, gitPatience)
-		done()
+		unlock()
 	}, nil
 }
 
