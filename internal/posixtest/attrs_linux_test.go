@@ -40,6 +40,9 @@ func setTimes(name string, atime, mtime unix.Timespec) error {
 
 func (d *dir) hasTimes(name string, atime, mtime unix.Timespec) {
 	d.Helper()
+	if d.proto == ninep {
+		atime.Nsec, mtime.Nsec = 0, 0 // Linux's client rounds the times that it sets down to seconds
+	}
 	st := d.stat(name)
 	equal(d, "the atime of "+name, timeOf(st.Atime).UnixNano(), atime.Nano())
 	equal(d, "the mtime of "+name, timeOf(st.Mtime).UnixNano(), mtime.Nano())
@@ -67,8 +70,8 @@ func timesHaveAWideRange(d *dir) {
 	d.write("f", "")
 	epoch, early := unix.Timespec{}, unix.NsecToTimespec(-1e18)
 	d.ok(setTimes("f", early, epoch))
-	if d.proto == nfs3 {
-		early = epoch // its seconds are unsigned, and the client clamps them
+	if d.proto != local {
+		early = epoch // both protocols have unsigned seconds, and the clients clamp them
 	}
 	d.hasTimes("f", early, epoch)
 	if d.proto != local { // some local filesystems end in 2038
@@ -147,8 +150,9 @@ func statfsReportsSpace(d *dir) {
 func xattrsAreKept(d *dir) {
 	d.write("f", "")
 	err := unix.Setxattr("f", "user.a", []byte("1"), unix.XATTR_CREATE)
-	// NFSv3 has none, 9P is mounted without them unless asked, and tmpfs got them in Linux 6.6.
-	if d.proto == nfs3 || d.proto == ninep && !d.xattrs || err != nil && d.statfs().Type == unix.TMPFS_MAGIC {
+	// NFSv3 has none. Linux 6.1 ignores 9P's option noxattr, and has none on tmpfs.
+	optional := d.proto == ninep && !d.xattrs || d.statfs().Type == unix.TMPFS_MAGIC
+	if d.proto == nfs3 || optional && err != nil {
 		d.fails(unix.EOPNOTSUPP, err, errOf(unix.Getxattr("f", "user.a", nil)))
 		return
 	}

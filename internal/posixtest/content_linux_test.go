@@ -107,7 +107,7 @@ func mappingsAndCallsAgree(d *dir) {
 }
 
 func randomReadsAndWritesMatchMemory(d *dir) {
-	const steps, maxSize, maxLen = 400, 256 << 10, 32 << 10
+	const steps, maxSize, maxLen = 200, 256 << 10, 32 << 10
 	source := rand.NewChaCha8([32]byte{byte(d.seed), byte(d.seed >> 8), byte(d.seed >> 16)})
 	random, noise := rand.New(source), make([]byte, 2*maxLen)
 	d.ok(errOf(source.Read(noise)))

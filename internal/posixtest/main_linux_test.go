@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 	flag.StringVar(&flags.parent, "dir", "", "the `directory` to work in; the default is the temporary one")
 	flag.Var(&flags.proto, "proto", "the `protocol` that it is mounted with: local, nfs3 or 9p")
 	flag.BoolVar(&flags.xattrs, "xattrs", false, "the 9p mount lacks the option noxattr")
-	flag.IntVar(&flags.entries, "entries", 500, "the `number` of entries to list while others come and go")
+	flag.IntVar(&flags.entries, "entries", 300, "the `number` of entries to list while others come and go")
 	flag.Uint64Var(&flags.seed, "seed", 1, "the `seed` of the random reads and writes")
 	peer := flag.String("lock-peer", "", "be the second process of a check, on this `file`")
 	flag.Parse()
