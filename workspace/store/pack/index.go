@@ -90,6 +90,12 @@ func (x *Index) Find(h plumbing.Hash) (offset int64, ok bool) {
 	return x.offset(i), true
 }
 
+func (x *Index) hasCRC(h plumbing.Hash, crc uint32) bool {
+	defer runtime.KeepAlive(x)
+	i := x.seek(h)
+	return i < x.len() && binary.BigEndian.Uint32(x.crcs[4*i:]) == crc
+}
+
 // Match returns up to two objects whose names begin with the hex digits of prefix.
 func (x *Index) Match(prefix string) []plumbing.Hash {
 	defer runtime.KeepAlive(x)

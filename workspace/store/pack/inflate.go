@@ -39,6 +39,7 @@ type inflater struct {
 	raw    *bufio.Reader // the compressed bytes
 	zlib   io.ReadCloser
 	plain  *bufio.Reader // the inflated bytes
+	buf    [maxRead]byte
 }
 
 var inflaters = sync.Pool{New: func() any {

@@ -41,15 +41,9 @@ type Object struct {
 // Scratch is the working space that readers and builders share.
 type Scratch struct {
 	dir     string
-	bases   *clock.Cache[place, cachedBase]
+	bases   *clock.Cache[place, Object]
 	inline  int64 // the largest delta base that is held in memory
 	readers atomic.Uint64
-}
-
-// cachedBase is an object that deltas were applied to.
-type cachedBase struct {
-	Object
-	patched bool // it came from a delta itself
 }
 
 // place names an entry without keeping its pack open.
@@ -61,5 +55,5 @@ type place struct {
 // NewScratch keeps up to memory bytes of delta bases. What is too large for
 // memory goes to unlinked files in dir.
 func NewScratch(dir string, memory int64) *Scratch {
-	return &Scratch{dir: dir, bases: clock.New[place, cachedBase](memory), inline: min(memory/4, 8<<20)}
+	return &Scratch{dir: dir, bases: clock.New[place, Object](memory), inline: min(memory/4, 8<<20)}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -93,16 +94,15 @@ func baseDistance(b []byte) (distance int64, n int) {
 
 // chain is the recipe for one object.
 type chain struct {
-	deltas  []entry // the object itself comes first
-	root    entry
-	cached  []byte // the root's content, if it is at hand
-	patched bool   // cached came from a delta
+	deltas []entry // the object itself comes first
+	root   entry
+	cached []byte // the root's content, if it is at hand
 }
 
 func (r *Reader) chainAt(z *inflater, offset int64) (c chain, err error) {
 	for len(c.deltas) < maxChain {
 		if o, ok := r.scratch.bases.Get(place{r.id, offset}); ok {
-			c.root, c.cached, c.patched = entry{Header: o.Header, offset: offset}, o.Data, o.patched
+			c.root, c.cached = entry{Header: o.Header, offset: offset}, o.Data
 			return c, nil
 		}
 		if c.root, err = r.entryAt(z, offset); err != nil || whole(c.root.Type) {
@@ -140,6 +140,9 @@ func (r *Reader) Read(h plumbing.Hash, offset, limit int64) (Object, error) {
 	}
 	if c.isPlain() {
 		data, err := r.rootData(z, c)
+		if err == nil {
+			err = r.checkEntry(z, h, offset)
+		}
 		return Object{header, data}, err
 	}
 	result := memoryBody(header.Size)
@@ -156,7 +159,10 @@ func (r *Reader) Stream(h plumbing.Hash, offset int64, w io.Writer) error {
 		return err
 	}
 	if c.isPlain() {
-		return r.streamRoot(w, z, c)
+		if err := r.streamRoot(w, z, c); err != nil {
+			return err
+		}
+		return r.checkEntry(z, h, offset)
 	}
 	header, baseSize, err := r.startTop(z, c)
 	if err != nil {
@@ -169,8 +175,25 @@ func (r *Reader) Stream(h plumbing.Hash, offset int64, w io.Writer) error {
 	return out.Flush()
 }
 
-// isPlain reports whether the object is one zlib stream, whose checksum covers it.
-func (c chain) isPlain() bool { return len(c.deltas) == 0 && !c.patched }
+// isPlain reports whether the object is read from one entry of the pack.
+func (c chain) isPlain() bool { return len(c.deltas) == 0 && c.cached == nil }
+
+// checkEntry compares the entry that z has just inflated with the index's CRC.
+// zlib's own checksum misses some single flipped bits.
+func (r *Reader) checkEntry(z *inflater, h plumbing.Hash, offset int64) error {
+	var crc uint32
+	for end := z.source.offset - int64(z.raw.Buffered()); offset < end; offset += maxRead {
+		part := z.buf[:min(end-offset, maxRead)]
+		if n, err := r.file.ReadAt(part, offset); n < len(part) {
+			return inflateError(err)
+		}
+		crc = crc32.Update(crc, crc32.IEEETable, part)
+	}
+	if !r.hasCRC(h, crc) {
+		return corrupt("object does not match its checksum")
+	}
+	return nil
+}
 
 // startTop returns the object's header. If it is a delta, that stays open in z
 // while its base is built, so it is inflated once.
@@ -181,8 +204,8 @@ func (r *Reader) startTop(z *inflater, c chain) (header Header, baseSize int64, 
 	return header, baseSize, err
 }
 
-// rebuild writes an object that came from deltas, and checks its hash: no
-// checksum covers the link from a delta to its base.
+// rebuild writes an object from deltas or the cache of bases, and checks its hash:
+// the entries that it came from are known only by offset, so their CRCs are not at hand.
 func (r *Reader) rebuild(w io.Writer, h plumbing.Hash, header Header, top *inflater, c chain, baseSize int64) (err error) {
 	sum := sha1.New()
 	fmt.Fprintf(sum, "%s %d\x00", header.Type, header.Size)
@@ -229,7 +252,7 @@ func (r *Reader) applyTop(w io.Writer, top *inflater, c chain, baseSize, size in
 		base, err = r.nextBody(z, previous, c.deltas[i])
 		previous.close()
 		if err == nil {
-			r.remember(c.deltas[i].offset, c.root.Type, base, true)
+			r.remember(c.deltas[i].offset, c.root.Type, base)
 		}
 	}
 	if err != nil {
@@ -243,7 +266,7 @@ func (r *Reader) rootBody(z *inflater, c chain) (b *body, err error) {
 	if c.root.Size <= r.scratch.inline {
 		b = &body{size: c.root.Size}
 		if b.data, err = r.rootData(z, c); err == nil && c.cached == nil {
-			r.remember(c.root.offset, c.root.Type, b, false)
+			r.remember(c.root.offset, c.root.Type, b)
 		}
 		return b, err
 	}
@@ -276,8 +299,8 @@ func (z *inflater) patch(w io.Writer, base *body, baseSize, size int64) error {
 	return z.finish()
 }
 
-func (r *Reader) remember(offset int64, t plumbing.ObjectType, b *body, patched bool) {
+func (r *Reader) remember(offset int64, t plumbing.ObjectType, b *body) {
 	if b.file == nil {
-		r.scratch.bases.Put(place{r.id, offset}, cachedBase{Object{Header{t, b.size}, b.data}, patched}, b.size)
+		r.scratch.bases.Put(place{r.id, offset}, Object{Header{t, b.size}, b.data}, b.size)
 	}
 }
