@@ -121,8 +121,8 @@ func (d *document) flag(name string, value bool) { d.text(name, strconv.FormatBo
 // time writes whole seconds, as S3 does, so that a listing agrees with Last-Modified.
 func (d *document) time(name string, t vfs.Time) {
 	if t != d.lastTime || len(d.lastText) == 0 {
-		text := t.Time().UTC().AppendFormat(d.lastText[:0], time.RFC3339)
-		d.lastTime, d.lastText = t, append(text[:len(text)-1], ".000Z"...)
+		d.lastTime, d.lastText = t, t.Time().UTC().AppendFormat(d.lastText[:0], time.RFC3339)
+		d.lastText = append(d.lastText[:len(d.lastText)-1], ".000Z"...)
 	}
 	d.open(name)
 	d.buf = append(d.buf, d.lastText...)
