@@ -3,8 +3,11 @@ package session
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/wsfsd/wsfsd/internal/journal"
+	"github.com/wsfsd/wsfsd/vfs"
+	"github.com/wsfsd/wsfsd/workspace"
 )
 
 // Close ends the session, withdraws its keys and gives back its space. Unless
@@ -42,10 +45,33 @@ func (f *frozen) checkSaved(ctx context.Context, name string) error {
 	switch {
 	case err != nil:
 		return err
-	case len(found.changes) > 0 || found.leftOut.Paths > 0:
-		return &UnsavedError{Session: name, Changed: found.paths(), LeftOut: found.leftOut}
+	case len(found.changes) == 0 && found.leftOut.Paths == 0:
+		return nil
 	}
-	return nil
+	// S3 clients empty a bucket in order to remove it, so that alone is not work.
+	if found.leftOut.Paths == 0 && !slices.ContainsFunc(found.changes, func(c workspace.Change) bool { return c.New != workspace.Entry{} }) {
+		if left, err := f.holdsFile(vfs.Root); err != nil || !left {
+			return err
+		}
+	}
+	return &UnsavedError{Session: name, Changed: found.paths(), LeftOut: found.leftOut}
+}
+
+// holdsFile reports whether a client can see a regular file anywhere below a directory.
+func (t tree) holdsFile(ino vfs.Ino) (found bool, err error) {
+	var dir shownFolder
+	if err := t.openShown(&dir, ino); err != nil {
+		return false, err
+	}
+	t.byCookie(&dir.folder, 0, func(e dirent) bool {
+		if dir.shows(e) {
+			if found = e.typ.IsRegular(); e.typ.IsDir() {
+				found, err = t.holdsFile(e.ino)
+			}
+		}
+		return !found && err == nil
+	})
+	return found, err
 }
 
 // remove closes s, unless it has changed since it was checked.

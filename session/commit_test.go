@@ -219,6 +219,16 @@ func TestCloseSaysWhatWouldBeLost(t *testing.T) {
 	expectError(t, "after a restart", errOf(u.Get("work")), ErrNotFound)
 }
 
+func TestDeletionsAreWorkUnlessNoFileIsLeft(t *testing.T) {
+	u := serve(t, files{"a/b": "1", "a/c": "2", "link": "-> a"}).begin("work")
+	u.remove("a/b")
+	if err := u.session().Close(u.ctx, false); err == nil {
+		t.Fatal("a deletion was thrown away")
+	}
+	u.remove("a/c")
+	u.check(u.session().Close(u.ctx, false))
+}
+
 func TestNames(t *testing.T) {
 	s := serve(t, nil)
 	u := s.begin("work")

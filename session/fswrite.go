@@ -127,6 +127,9 @@ func (v *view) Clone(c *vfs.Caller, dst, src vfs.Ino, off, limit uint64) (vfs.Ch
 			return nil, err
 		}
 		e.Used += tx.share(dst, n.Size, tx.tree, &from, off, count)
+		if from.is(flagPrivate) && n.is(flagNameless) {
+			tx.growth = 0 // an upload is being joined, and its parts will go
+		}
 		if _, whole := tx.blobOf(&from); whole && count == from.Size && n.Size == 0 {
 			e.stamp = 0 // so a commit need not read it
 		}
@@ -174,7 +177,9 @@ func (v *view) SetXattr(c *vfs.Caller, ino vfs.Ino, x vfs.Xattr, how vfs.XattrOp
 			tx.class = journal.Freeing
 		} else {
 			tx.edits.xattr(ino, x)
-			tx.growth = int64(size)
+			if !n.is(flagNameless) { // as in Clone
+				tx.growth = int64(size)
+			}
 		}
 		return e, err
 	})
