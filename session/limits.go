@@ -24,7 +24,7 @@ func (s *Session) checkLimitsLocked(growth int64) error {
 	st := &s.state
 	if growth > 0 && st.bytes()+growth-s.meta.Base.Git.bytes() > s.meta.Settings.Quota ||
 		st.nodes.Len() >= s.m.maxNodes || st.xattrBytes >= MaxXattrBytes ||
-		st.entries.Len()+st.extents.Len()+st.xattrs.Len() >= MaxPieces {
+		st.entries.Len()+st.extents.Len()+st.xattrs.Len()+st.moves.Len() >= MaxPieces {
 		return syscall.EDQUOT
 	}
 	return nil
