@@ -320,6 +320,36 @@ func TestGitCatchesUp(t *testing.T) {
 	d.status()
 }
 
+func TestGitIsMadeAfterACrashInNew(t *testing.T) {
+	t.Parallel()
+	s := serve(t, gitProject)
+	half := s.begin("plain").session().meta
+	half.Settings.Git = true
+	must(s.create(nil, []string{"work"}, half))
+	s.restart()
+	s.catchUpGit(s.ctx)
+	d := user{s, "work"}.desk()
+	d.status()
+	d.sound()
+}
+
+func TestGitFilesOutliveCompactionOnTheirWay(t *testing.T) {
+	t.Parallel()
+	s := serve(t, files{"large": noisy(1, 200_000)})
+	lender, d := s.beginGit("lender"), s.begin("work").desk()
+	s.land("newer", files{"more": noisy(2, 20_000)})
+	of, pending := d.session().meta, s.newGitFiles()
+	of.Origin = must(s.ws.Head(s.ctx))
+	s.check(pending.prepare(s.ctx, s.ws, &of))
+	s.check(lender.session().Close(s.ctx, false))
+	s.check(s.Compact())
+	s.check(d.session().installGit(pending))
+	pending.release()
+	s.restart()
+	d.copyOut()
+	testenv.Git(t, d.dir, "fsck", "--strict")
+}
+
 func TestGitStopsCloseOnlyForWork(t *testing.T) {
 	t.Parallel()
 	s := serve(t, gitProject)
