@@ -68,14 +68,18 @@ func remoteStore(store string) error {
 }
 
 func findEnclosing() (string, error) {
+	place, err := here()
+	if err != nil {
+		return "", err
+	}
 	// A config file is never read unasked, since an agent may have written it. Nor
 	// is it passed over, since its rules may be what hides a secret.
 	if _, err := os.Lstat(statedir.UsualConfig); err == nil {
 		return "", control.Errorf(control.Invalid, "there is a %s here, and a config file is read only when it is named", statedir.UsualConfig).
-			WithHint("If you trust it, run `wsfsd serve --config %s`. To serve without it, name the repository: `wsfsd serve .`", statedir.UsualConfig)
+			WithHint("If you trust it, run `wsfsd serve --config %s`. To serve without it, name the repository: `wsfsd serve %s`",
+				statedir.UsualConfig, quote(cmp.Or(place.Repo, ".")))
 	}
-	place, err := here()
-	return place.Repo, err
+	return place.Repo, nil
 }
 
 func (s source) configureFromFile(c *server.Config) (origin string, err error) {
