@@ -69,7 +69,7 @@ func TestFullDiskLosesNothingAndCanBeEmptied(t *testing.T) {
 				acknowledged++
 			}
 		}
-		refused(t, "a write to a full disk", err, "ENOSPC", "InsufficientStorage")
+		refused(t, "a write to a full disk", err, "ENOSPC", "QuotaExceeded")
 		if acknowledged < smallDiskMiB/4 {
 			t.Fatalf("only %d MiB fit on a disk of %d", acknowledged, smallDiskMiB)
 		}

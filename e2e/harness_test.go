@@ -170,7 +170,7 @@ func serveWith(t testing.TB, config rig.ServerConfig) *server {
 			t.Error("the server panicked")
 		}
 		if t.Failed() {
-			t.Logf("the server's log ends:\n%s", log[max(0, len(log)-8000):])
+			t.Logf("the server's log ends:\n%s", log[max(0, len(log)-4000):])
 		}
 	})
 	return s

@@ -84,7 +84,8 @@ func TestMountWithWrongKeyFails(t *testing.T) {
 		m, export := g.mount(s, kind, "work"), s.access("work").Export
 		m.unmount()
 		for _, wrong := range []string{altered(export), strings.Replace(s.access("other").Export, "other", "work", 1)} {
-			m.run("refused 'denied|No such|does not exist' bash -c " + rig.Quote(strings.ReplaceAll(m.line, export, wrong)))
+			// After EACCES, mount(8) tries again read-only and reports that.
+			m.run("refused 'denied|cannot mount .* read-only' bash -c " + rig.Quote(strings.ReplaceAll(m.line, export, wrong)))
 		}
 		m.prints(m.line+"; cat "+m.dir+"/file", "base")
 	})
@@ -140,17 +141,10 @@ func TestRotateCutsOffClients(t *testing.T) {
 	s, _ := serveSession(t, files{"file": "base"})
 	old, oldReadOnly := s.access("work"), s.access("work", "--read-only")
 
-	lock := func(key rig.Access) (p9.File, p9.LockStatus) {
-		_, f, err := s.p9(key).Root.Walk([]string{"file"})
-		check(t, err)
-		_, _, err = f.Open(p9.ReadWrite)
-		check(t, err)
-		status, err := f.Lock(1, p9.WriteLock, 0, 0, 0, "guest")
-		check(t, err)
-		return f, status
-	}
-	fid, status := lock(old)
-	equal(t, "the first lock", status, p9.LockStatusOK)
+	_, fid, err := s.p9(old).Root.Walk([]string{"file"})
+	check(t, err)
+	_, _, err = fid.Open(p9.ReadWrite)
+	check(t, err)
 	nfs := s.nfs(old)
 	handle, err := nfs.Lookup("file")
 	check(t, err)
@@ -175,9 +169,6 @@ func TestRotateCutsOffClients(t *testing.T) {
 	_, err = nfs.Read(handle)
 	refused(t, "read from an old handle", err, "ESTALE")
 	refused(t, "write to an old handle", nfs.Write(handle, []byte("edit")), "ESTALE")
-	_, status = lock(fresh)
-	equal(t, "a lock that the old key held", status, p9.LockStatusOK)
-	_ = fid.Close() // only now, or its finalizer could free the lock
 
 	for range 2 {
 		equal(t, "the presigned URL", presigned(), http.StatusForbidden)
@@ -192,14 +183,16 @@ func TestRotateCutsOffClients(t *testing.T) {
 
 func TestRotateCutsOffLiveMount(t *testing.T) {
 	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
-		s, _ := serveSession(t, files{"file": "base", "held": "base"})
+		s, _ := serveSession(t, files{"file": "base", "held": "base", "f": ""})
 		m := g.mount(s, kind, "work")
 		m.prints("cat file; exec 3<>held", "base")
+		m.prints(holdLock, "locked")
 		s.run("access", "work", "--rotate")
 		m.run(`refused Stale cat file; refused Stale touch new
 			refused Stale bash -c 'dd if=/dev/zero count=1 conv=fsync >&3'
 			exec 3>&-`)
-		g.mount(s, kind, "work").prints("cat file held", "basebase")
+		g.mount(s, kind, "work").prints(lockIsFree+"; cat file held", "basebase")
+		m.run(releaseLock)
 		equal(t, "the diff", s.run("diff", "work"), "")
 	})
 }

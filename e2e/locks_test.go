@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -11,6 +10,9 @@ import (
 const (
 	lockIsFree = "flock --nonblock f true"
 	lockIsHeld = "flock --nonblock --conflict-exit-code 7 f true || echo $?" // prints 7
+	// The holder stays, since between 9P guests a lock ends with the process that took it.
+	holdLock    = "coproc { exec flock --nonblock f sh -c 'echo locked; read line'; }; holder=$COPROC_PID; read -r -u ${COPROC[0]}; echo $REPLY"
+	releaseLock = "echo >&${COPROC[1]}; wait $holder"
 )
 
 func TestFlock(t *testing.T) {
@@ -51,16 +53,17 @@ func TestClonedGuestsKeepTheirOwnLocksAndOpens(t *testing.T) {
 		b.prints(identity, a.run(identity))
 
 		// Even the process ids are the same.
-		flock := func(flags string) string {
-			return fmt.Sprintf("echo 30000 >/proc/sys/kernel/ns_last_pid; flock --conflict-exit-code 7 %s 3 && echo done || echo $?", flags)
-		}
-		a.prints("exec 3<>f; "+flock("--nonblock"), "done")
-		b.prints("exec 3<>f; "+flock("--nonblock"), "7")
-		b.prints(flock("--unlock")+"; exec 3>&-", "done")
+		const (
+			samePID = "echo 30000 >/proc/sys/kernel/ns_last_pid; "
+			hold    = samePID + holdLock + "; echo $holder"
+		)
+		a.prints(hold, "locked\n30001")
+		b.prints(samePID+lockIsHeld, "7")
+		b.run(samePID + "flock --unlock 3 3<f")
 		b.prints(lockIsHeld, "7")
-		a.run("exec 3>&-")
-		b.prints("exec 3<>f; "+flock("--nonblock"), "done")
-		a.prints(lockIsHeld, "7")
+		a.run(releaseLock)
+		b.prints(hold, "locked\n30001")
+		a.prints(samePID+lockIsHeld, "7")
 
 		a.run("exec 4<held")
 		b.prints("exec 4<held; rm held; cat <&4; exec 4<&-", "one\ntwo")

@@ -11,6 +11,25 @@ import (
 	"github.com/wsfsd/wsfsd/internal/testenv"
 )
 
+func TestPOSIXChecks(t *testing.T) {
+	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+		s, _ := serveSession(t, files{})
+		contains(t, g.mount(s, kind, "work").run(posixChecks(t, kind)), "--- PASS: TestPOSIX/")
+		if kind.protocol == rig.P9 {
+			m := g.mount(s, kind, "work", "--xattrs")
+			contains(t, m.run(posixChecks(t, kind)+" -xattrs -test.run /xattrs"), "--- PASS: TestPOSIX/xattrs")
+		}
+	})
+}
+
+// posixChecks returns the command that runs package posixtest in a shell's directory.
+func posixChecks(t *testing.T, kind mountKind) string {
+	t.Helper()
+	program, err := shared.posixtest()
+	check(t, err)
+	return fmt.Sprintf("%s -test.v -dir $PWD -proto %s", program, kind.protocol)
+}
+
 func TestWorkingDirectoryFollowsRename(t *testing.T) {
 	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{"base/file": ""})

@@ -66,7 +66,7 @@ func TestEverydayTools(t *testing.T) {
 			as_user git rev-parse HEAD^{tree}
 			cd ..`, testenv.Git(t, repo, "rev-parse", "main:src/encoding"))
 
-		m.prints(`printf '#include <stdio.h>\nint main(void) { printf("%d\\n", 6 * 7); }\n' >answer.c
+		m.prints(`printf '#include <stdio.h>\nint main(void) { printf("%%d\\n", 6 * 7); }\n' >answer.c
 			as_user gcc -o answer answer.c
 			./answer`, "42")
 

@@ -50,11 +50,14 @@ func (c *P9Client) With(name string, use func(p9.File) error) error {
 	if name != "." {
 		names = strings.Split(name, "/")
 	}
-	_, f, err := c.Root.Walk(names)
+	walked, f, err := c.Root.Walk(names)
 	if err != nil {
 		return P9Errno(err)
 	}
 	defer f.Close()
+	if len(walked) < len(names) { // walk(5); the library takes it for success
+		return syscall.ENOENT
+	}
 	return P9Errno(use(f))
 }
 
