@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
@@ -72,7 +73,7 @@ func TestLoadsHoweverItWasSaved(t *testing.T) {
 				{Path: "résumés", Hide: true},
 				{Path: "résumés/public", Show: true, Writable: true, MaxSize: rules.Unlimited},
 			}},
-			{Name: "app", Store: "https://example.com/app.git", TokenEnv: "APP_TOKEN", Rules: []rules.Rule{
+			{Name: "app", Store: "https://example.com/app.git", Access: remote.Access{TokenEnv: "APP_TOKEN"}, Rules: []rules.Rule{
 				{Path: "**", Deny: rules.AllOps, MaxSize: 4096},
 			}},
 		},

@@ -8,24 +8,23 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
 // Workspace is one [workspace.NAME] table.
 type Workspace struct {
-	Name     string // safe as the name of a file
-	Store    string // an absolute path, or else a URL or a form such as "memory:", as written
-	Branch   string
-	Root     string // "" or of the form "a/b"
-	TokenEnv string
-	Rules    []rules.Rule
+	Name   string // safe as the name of a file
+	Store  string // an absolute path, or else a URL or a form such as "memory:", as written
+	Branch string
+	Root   string // "" or of the form "a/b"
+	Access remote.Access
+	Rules  []rules.Rule
 }
 
 var (
 	workspaceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// As for git, a colon before the first slash makes a store remote.
-	remoteStore = regexp.MustCompile(`^[^/]+:`)
 )
 
 func readWorkspace(v value) Workspace {
@@ -36,18 +35,15 @@ func readWorkspace(v value) Workspace {
 	if !workspaceName.MatchString(v.name) {
 		v.fail("a workspace's name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
 	}
-	v.allow("store", "branch", "root", "token_env", "rule")
+	v.allow(withAccessKeys("store", "branch", "root", "rule")...)
 	w := Workspace{
 		Name: v.name, Store: readStore(v.required("store")), Branch: v.field("branch").text(),
-		Root: readRoot(v.field("root")), TokenEnv: v.field("token_env").text(),
+		Root: readRoot(v.field("root")),
 	}
 	if w.Branch != "" && plumbing.NewBranchReferenceName(w.Branch).Validate() != nil {
 		v.field("branch").fail("git does not allow this as the name of a branch")
 	}
-	if w.TokenEnv != "" && !variableName.MatchString(w.TokenEnv) {
-		// The value is not shown, since it may be the token itself.
-		v.field("token_env").fail(`must be the name of an environment variable, such as "GITHUB_TOKEN"`)
-	}
+	w.Access = readAccess(v, w.Store)
 	for _, r := range v.field("rule").items("must be a list of tables: start each rule with [[workspace.NAME.rule]]") {
 		w.Rules = append(w.Rules, readRule(r))
 	}
@@ -55,7 +51,7 @@ func readWorkspace(v value) Workspace {
 }
 
 func readStore(v value) string {
-	if store := v.text(); remoteStore.MatchString(store) {
+	if store := v.text(); remote.IsURL(store) {
 		return store
 	}
 	return v.path()

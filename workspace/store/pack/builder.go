@@ -275,3 +275,33 @@ func (b *Builder) Index(checksum plumbing.Hash) ([]byte, error) {
 	_, err = idxfile.NewEncoder(&out).Encode(index)
 	return out.Bytes(), err
 }
+
+// Size returns the length of the pack.
+func (b *Builder) Size() int64 {
+	size := int64(headerLen + hashLen)
+	for _, l := range b.lanes {
+		size += l.size
+	}
+	return size
+}
+
+// Open returns what WritePack writes. The caller closes it before it uses b again.
+func (b *Builder) Open() io.ReadCloser {
+	r, w := io.Pipe()
+	p := &pipedPack{PipeReader: r}
+	p.writer.Go(func() {
+		_, err := b.WritePack(w)
+		w.CloseWithError(err)
+	})
+	return p
+}
+
+type pipedPack struct {
+	*io.PipeReader
+	writer sync.WaitGroup
+}
+
+func (p *pipedPack) Close() error {
+	defer p.writer.Wait()
+	return p.PipeReader.Close()
+}
