@@ -29,7 +29,7 @@ func resolve(exports vfs.Exports, handle []byte) (node, error) {
 	}
 	export, ok := exports.ByHandle(vfs.HandleSecret(handle[1:handleInoAt]))
 	ino := vfs.Ino(binary.BigEndian.Uint64(handle[handleInoAt:]))
-	if !ok || ino == vfs.Private {
+	if !ok {
 		return node{}, errStale
 	}
 	return node{export, ino}, nil

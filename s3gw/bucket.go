@@ -21,7 +21,7 @@ type bucket struct {
 }
 
 func newBucket(e *vfs.Export) bucket {
-	return bucket{fs: e.FS, caller: &vfs.Caller{Owner: e.Owner, Trusted: true}, export: e}
+	return bucket{fs: e.FS, caller: &vfs.Caller{Owner: e.Owner, Trusted: true, Private: true}, export: e}
 }
 
 func (b bucket) withdrawn() bool {

@@ -46,7 +46,7 @@ func newFixture(t testing.TB) *fixture { return newFixtureOn(t, vfstest.NewModel
 func newFixtureOn(t testing.TB, fsys vfs.FS) *fixture {
 	f := &fixture{
 		t: t, exports: &vfs.ExportTable{}, admin: newTestAdmin(), skew: &atomic.Int64{},
-		fs: &spyFS{FS: fsys}, tree: vfs.Tree{FS: fsys, Caller: vfs.Caller{Trusted: true}},
+		fs: &spyFS{FS: fsys}, tree: vfs.Tree{FS: fsys, Caller: vfs.Caller{Trusted: true, Private: true}},
 		http: &http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 16}},
 	}
 	f.key = f.export("work", f.fs)

@@ -60,7 +60,7 @@ func (f *frozen) checkSaved(ctx context.Context, name string) error {
 // holdsFile reports whether a client can see a regular file anywhere below a directory.
 func (t tree) holdsFile(ino vfs.Ino) (found bool, err error) {
 	var dir shownFolder
-	if err := t.openShown(&dir, ino); err != nil {
+	if err := t.openShown(&vfs.Caller{}, &dir, ino); err != nil {
 		return false, err
 	}
 	t.byCookie(&dir.folder, 0, func(e dirent) bool {

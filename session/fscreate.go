@@ -62,7 +62,7 @@ func (tx *txn) createNameless(c *vfs.Caller, ino vfs.Ino, spec *vfs.NewNode) (vf
 	if err != nil {
 		return vfs.Created{}, err
 	}
-	n.flags = flagNameless
+	n.flags |= flagNameless
 	return vfs.Created{Node: n.Attr, Dir: vfs.Change{Before: dir.Attr, After: dir.Attr}}, nil
 }
 
@@ -174,7 +174,7 @@ func (v *view) Link(c *vfs.Caller, ino, dirIno vfs.Ino, name string, replace vfs
 	err = v.mutate(c, func(tx *txn) error {
 		var n inode
 		var at named
-		if err := tx.getShown(&n, ino); err != nil {
+		if err := tx.getShown(c, &n, ino); err != nil {
 			return err
 		}
 		if err := tx.enterNamed(c, &at, dirIno, name); err != nil {
@@ -196,7 +196,7 @@ func (v *view) Link(c *vfs.Caller, ino, dirIno vfs.Ino, name string, replace vfs
 		}
 		tx.attach(parent, linked, name, at.entry.cookie)
 		linked.Nlink++
-		linked.flags = linked.flags&^flagNameless | parent.flags&flagPrivate
+		linked.flags = linked.flags&^(flagNameless|flagPrivate) | parent.flags&flagPrivate
 		attr, change = linked.Attr, vfs.Change{Before: at.dir.Attr, After: parent.Attr}
 		return nil
 	})

@@ -14,7 +14,7 @@ func (v *view) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
 		return v.readAnswer(ino, 0, 0, nil)
 	}
 	var n inode
-	if err := v.look(c, func(t tree) error { return t.getShown(&n, ino) }); err != nil {
+	if err := v.look(c, func(t tree) error { return t.getShown(c, &n, ino) }); err != nil {
 		return vfs.Attr{}, err
 	}
 	return n.Attr, nil
@@ -30,7 +30,7 @@ func (v *view) Access(c *vfs.Caller, ino vfs.Ino) (vfs.Access, vfs.Attr, error) 
 
 // enter opens a directory in which the caller names an entry.
 func (t tree) enter(c *vfs.Caller, dir *shownFolder, ino vfs.Ino, name string) error {
-	if err := t.openShown(dir, ino); err != nil {
+	if err := t.openShown(c, dir, ino); err != nil {
 		return err
 	}
 	if err := c.May(&dir.Attr, vfs.MayExec); err != nil {
@@ -95,7 +95,7 @@ func (v *view) List(c *vfs.Caller, dir vfs.Ino, from string, detail vfs.Detail, 
 func (v *view) list(c *vfs.Caller, ino vfs.Ino, at start, detail vfs.Detail, out []vfs.Entry) (page vfs.Page, err error) {
 	err = v.look(c, func(t tree) (err error) {
 		var dir shownFolder
-		if err := t.openShown(&dir, ino); err != nil {
+		if err := t.openShown(c, &dir, ino); err != nil {
 			return err
 		}
 		if err := c.May(&dir.Attr, vfs.MayRead); err != nil {
@@ -141,7 +141,7 @@ func (v *view) Read(c *vfs.Caller, ino vfs.Ino, off uint64, count int, out *vfs.
 	}
 	var n inode
 	err := v.look(c, func(t tree) error {
-		if err := t.getShown(&n, ino); err != nil {
+		if err := t.getShown(c, &n, ino); err != nil {
 			return err
 		}
 		if err := c.MayReadData(&n.Attr); err != nil || n.pristine {
@@ -175,7 +175,7 @@ func (v *view) Xattrs(c *vfs.Caller, ino vfs.Ino, out []vfs.Xattr) ([]vfs.Xattr,
 	}
 	err := v.look(c, func(t tree) error {
 		var n inode
-		if err := t.getShown(&n, ino); err != nil {
+		if err := t.getShown(c, &n, ino); err != nil {
 			return err
 		}
 		if err := c.May(&n.Attr, vfs.MayRead); err != nil {

@@ -11,7 +11,7 @@ import (
 func (v *view) change(c *vfs.Caller, ino vfs.Ino, op func(tx *txn, n *inode) (*inode, error)) (change vfs.Change, err error) {
 	err = v.mutate(c, func(tx *txn) error {
 		n := &tx.subject
-		if err := tx.getShown(n, ino); err != nil {
+		if err := tx.getShown(c, n, ino); err != nil {
 			return err
 		}
 		after, err := op(tx, n)
@@ -112,7 +112,7 @@ func (v *view) Clone(c *vfs.Caller, dst, src vfs.Ino, off, limit uint64) (vfs.Ch
 			return nil, err
 		}
 		var from inode
-		if err := tx.getShown(&from, src); err != nil {
+		if err := tx.getShown(c, &from, src); err != nil {
 			return nil, err
 		}
 		if from.Mode.IsSymlink() {

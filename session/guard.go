@@ -52,8 +52,11 @@ func (t tree) hidden(n *inode) (hidden bool, err error) {
 	return hidden && !shown, err
 }
 
-// checkShown returns ESTALE for a hidden node, since numbers can be guessed.
-func (t tree) checkShown(n *inode) error {
+// checkShown returns ESTALE for a hidden or private node, since numbers can be guessed.
+func (t tree) checkShown(c *vfs.Caller, n *inode) error {
+	if n.is(flagPrivate) && !c.Private {
+		return syscall.ESTALE
+	}
 	hidden, err := t.hidden(n)
 	if hidden {
 		return syscall.ESTALE
@@ -62,11 +65,11 @@ func (t tree) checkShown(n *inode) error {
 }
 
 // getShown is get for a caller.
-func (t tree) getShown(n *inode, ino vfs.Ino) error {
+func (t tree) getShown(c *vfs.Caller, n *inode, ino vfs.Ino) error {
 	if err := t.get(n, ino); err != nil {
 		return err
 	}
-	return t.checkShown(n)
+	return t.checkShown(c, n)
 }
 
 // shownFolder is a folder as a caller sees it.
@@ -76,15 +79,15 @@ type shownFolder struct {
 }
 
 // openShown is open for a caller.
-func (t tree) openShown(dir *shownFolder, ino vfs.Ino) error {
+func (t tree) openShown(c *vfs.Caller, dir *shownFolder, ino vfs.Ino) error {
 	err := t.open(&dir.folder, ino)
-	if t.rules == nil || err != nil && !isErrno(err, syscall.ENOTDIR) {
+	if err != nil && !isErrno(err, syscall.ENOTDIR) {
 		return err
 	}
-	if err := t.checkShown(&dir.inode); err != nil {
+	if err := t.checkShown(c, &dir.inode); err != nil {
 		return err
 	}
-	if err == nil {
+	if err == nil && t.rules != nil {
 		dir.cursor, err = t.cursorAt(ino)
 	}
 	return err

@@ -29,7 +29,7 @@ func (v *view) Hold(ino vfs.Ino) error {
 	}
 	// Hold may not wait, so it lets a node pass that it would have to load.
 	var n inode
-	if err := (tree{&v.state, v.origin, false}).getShown(&n, ino); isErrno(err, syscall.ESTALE) {
+	if err := (tree{&v.state, v.origin, false}).getShown(&vfs.Caller{Private: true}, &n, ino); isErrno(err, syscall.ESTALE) {
 		return err
 	}
 	v.hold(ino)

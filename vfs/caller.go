@@ -15,6 +15,9 @@ type Caller struct {
 	// Trusted skips the checks of modes and ownership, for a kernel that has
 	// made them already (9P) or a protocol that has no users (S3).
 	Trusted bool
+	// Private opens the tree under Private, whose nodes are ESTALE to every other
+	// caller. A front end that takes inode numbers from its clients never sets it.
+	Private bool
 	// NoWait asks for ErrWouldBlock in place of waiting.
 	NoWait bool
 }

@@ -126,7 +126,7 @@ const (
 	// Root is the top of the tree.
 	Root Ino = 1
 	// Private is the top of a second tree, which no name under Root leads to
-	// and no commit holds. Uploads in progress live there.
+	// and no commit holds. Uploads in progress live there. See Caller.Private.
 	Private Ino = 2
 )
 

@@ -162,7 +162,7 @@ func TestCompareFindsFaults(t *testing.T) {
 		"want <nil>": {write: func(*vfs.Caller, []byte, func() vfs.Change) (vfs.Change, error) {
 			return vfs.Change{}, syscall.EIO
 		}},
-		"wrong ": {write: func(c *vfs.Caller, _ []byte, write func() vfs.Change) (vfs.Change, error) {
+		"moved with no change": {write: func(c *vfs.Caller, _ []byte, write func() vfs.Change) (vfs.Change, error) {
 			if change := write(); !c.NoWait {
 				return change, nil
 			}

@@ -20,6 +20,12 @@ func (r *run) owner() vfs.Owner {
 }
 
 func (r *run) caller() vfs.Caller {
+	c := r.user()
+	c.Private = r.has(Private) && !r.oneIn(8)
+	return c
+}
+
+func (r *run) user() vfs.Caller {
 	switch {
 	case r.maybe(Untrusted, 4):
 		return vfs.Caller{Owner: vfs.Owner{UID: 1000, GID: 1000}}

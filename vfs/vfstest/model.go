@@ -33,6 +33,7 @@ const maxOrphans = 256
 type node struct {
 	vfs.Attr
 	top      vfs.Ino // Root or Private, or zero for a Nameless node before its first Link
+	private  bool    // top is Private, or it is Nameless and was made there
 	holds    int
 	content  content
 	xattrs   map[string]string
@@ -46,7 +47,7 @@ func NewModel() *Model {
 	m := &Model{nodes: map[vfs.Ino]*node{}, lastIno: vfs.Private}
 	now := m.tickLocked()
 	for _, ino := range []vfs.Ino{vfs.Root, vfs.Private} {
-		n := &node{top: ino, Attr: vfs.Attr{
+		n := &node{top: ino, private: ino == vfs.Private, Attr: vfs.Attr{
 			Ino: ino, Mode: vfs.TypeDir | 0o755, Nlink: 2, Size: vfs.DirSize, Used: vfs.DirSize,
 			Atime: now, Mtime: now, Ctime: now,
 		}}
@@ -62,18 +63,18 @@ func (m *Model) tickLocked() vfs.Time {
 	return m.lastTime
 }
 
-func (m *Model) nodeLocked(ino vfs.Ino) (*node, error) {
-	if n, ok := m.nodes[ino]; ok {
+func (m *Model) nodeLocked(c *vfs.Caller, ino vfs.Ino) (*node, error) {
+	if n, ok := m.nodes[ino]; ok && (c.Private || !n.private) {
 		return n, nil
 	}
 	return nil, syscall.ESTALE
 }
 
 // change runs do on a node under the lock. If do fails it must have changed nothing.
-func (m *Model) change(ino vfs.Ino, do func(n *node) error) (vfs.Change, error) {
+func (m *Model) change(c *vfs.Caller, ino vfs.Ino, do func(n *node) error) (vfs.Change, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	n, err := m.nodeLocked(ino)
+	n, err := m.nodeLocked(c, ino)
 	if err != nil {
 		return vfs.Change{}, err
 	}
@@ -85,14 +86,14 @@ func (m *Model) change(ino vfs.Ino, do func(n *node) error) (vfs.Change, error) 
 }
 
 // view runs do on a node under the lock, and returns the node's attributes.
-func (m *Model) view(ino vfs.Ino, do func(n *node) error) (vfs.Attr, error) {
-	change, err := m.change(ino, do)
+func (m *Model) view(c *vfs.Caller, ino vfs.Ino, do func(n *node) error) (vfs.Attr, error) {
+	change, err := m.change(c, ino, do)
 	return change.After, err
 }
 
 // GetAttr implements vfs.FS.
-func (m *Model) GetAttr(_ *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
-	return m.view(ino, func(*node) error { return nil })
+func (m *Model) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
+	return m.view(c, ino, func(*node) error { return nil })
 }
 
 // Access implements vfs.FS.
@@ -106,7 +107,7 @@ func (m *Model) Access(c *vfs.Caller, ino vfs.Ino) (vfs.Access, vfs.Attr, error)
 
 // SetAttr implements vfs.FS.
 func (m *Model) SetAttr(c *vfs.Caller, ino vfs.Ino, set vfs.SetAttr) (vfs.Change, error) {
-	return m.change(ino, func(n *node) error { return n.apply(c, &set, m.tickLocked()) })
+	return m.change(c, ino, func(n *node) error { return n.apply(c, &set, m.tickLocked()) })
 }
 
 func (n *node) apply(c *vfs.Caller, set *vfs.SetAttr, now vfs.Time) error {
@@ -130,7 +131,7 @@ func (n *node) newDigest() {
 
 // Read implements vfs.FS.
 func (m *Model) Read(c *vfs.Caller, ino vfs.Ino, off uint64, count int, out *vfs.Data) (vfs.Attr, error) {
-	return m.view(ino, func(n *node) error {
+	return m.view(c, ino, func(n *node) error {
 		if err := c.MayReadData(&n.Attr); err != nil {
 			return err
 		}
@@ -143,7 +144,7 @@ func (m *Model) Read(c *vfs.Caller, ino vfs.Ino, off uint64, count int, out *vfs
 
 // Write implements vfs.FS.
 func (m *Model) Write(c *vfs.Caller, ino vfs.Ino, off uint64, data []byte) (vfs.Change, error) {
-	return m.change(ino, func(n *node) error {
+	return m.change(c, ino, func(n *node) error {
 		if err := c.MayWriteData(&n.Attr); err != nil {
 			return err
 		}
@@ -159,12 +160,12 @@ func (m *Model) Write(c *vfs.Caller, ino vfs.Ino, off uint64, data []byte) (vfs.
 
 // Clone implements vfs.FS.
 func (m *Model) Clone(c *vfs.Caller, dst, src vfs.Ino, off, count uint64) (vfs.Change, error) {
-	return m.change(dst, func(n *node) error {
-		from, err := m.nodeLocked(src)
-		if err != nil {
+	return m.change(c, dst, func(n *node) error {
+		if err := c.MayWriteData(&n.Attr); err != nil {
 			return err
 		}
-		if err := c.MayWriteData(&n.Attr); err != nil {
+		from, err := m.nodeLocked(c, src)
+		if err != nil {
 			return err
 		}
 		if from.Mode.IsSymlink() {
@@ -197,7 +198,7 @@ func (m *Model) storeLocked(c *vfs.Caller, n *node, off, count uint64, with ...e
 
 // Xattrs implements vfs.FS.
 func (m *Model) Xattrs(c *vfs.Caller, ino vfs.Ino, out []vfs.Xattr) ([]vfs.Xattr, error) {
-	_, err := m.view(ino, func(n *node) error {
+	_, err := m.view(c, ino, func(n *node) error {
 		if err := c.May(&n.Attr, vfs.MayRead); err != nil {
 			return err
 		}
@@ -211,7 +212,7 @@ func (m *Model) Xattrs(c *vfs.Caller, ino vfs.Ino, out []vfs.Xattr) ([]vfs.Xattr
 
 // SetXattr implements vfs.FS.
 func (m *Model) SetXattr(c *vfs.Caller, ino vfs.Ino, x vfs.Xattr, how vfs.XattrOp) (vfs.Change, error) {
-	return m.change(ino, func(n *node) error {
+	return m.change(c, ino, func(n *node) error {
 		if err := c.MaySetXattr(&n.Attr, x); err != nil {
 			return err
 		}
@@ -247,7 +248,7 @@ func (n *node) setXattr(x vfs.Xattr) {
 
 // Hold implements vfs.FS.
 func (m *Model) Hold(ino vfs.Ino) error {
-	_, err := m.view(ino, func(n *node) error {
+	_, err := m.view(&vfs.Caller{Private: true}, ino, func(n *node) error {
 		n.holds++
 		return nil
 	})

@@ -109,7 +109,7 @@ func (n *node) mayFind(c *vfs.Caller, name string) error {
 
 // Lookup implements vfs.FS.
 func (m *Model) Lookup(c *vfs.Caller, dir vfs.Ino, name string) (found, parent vfs.Attr, err error) {
-	parent, err = m.view(dir, func(d *node) error {
+	parent, err = m.view(c, dir, func(d *node) error {
 		if err := d.mayFind(c, name); err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ func (m *Model) List(c *vfs.Caller, dir vfs.Ino, from string, detail vfs.Detail,
 }
 
 func (m *Model) page(c *vfs.Caller, dir vfs.Ino, detail vfs.Detail, out []vfs.Entry, rest func(*node) []*entry) (page vfs.Page, err error) {
-	_, err = m.view(dir, func(d *node) error {
+	_, err = m.view(c, dir, func(d *node) error {
 		if err := d.mayUse(c, vfs.MayRead); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ func (m *Model) Create(c *vfs.Caller, dir vfs.Ino, name string, spec vfs.NewNode
 	if spec.How == vfs.Nameless {
 		name = "nameless"
 	}
-	made.Dir, err = m.change(dir, func(d *node) error {
+	made.Dir, err = m.change(c, dir, func(d *node) error {
 		if err := d.mayFind(c, name); err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (m *Model) newNodeLocked(c *vfs.Caller, d *node, spec *vfs.NewNode) (*node,
 	}
 	m.lastIno++
 	attr.Ino = m.lastIno
-	n := &node{Attr: attr}
+	n := &node{Attr: attr, private: d.private}
 	if len(spec.Data) > 0 {
 		n.content = content{{0, bytes.Clone(spec.Data)}}
 	}
@@ -96,7 +96,7 @@ func (m *Model) attachLocked(d *node, name string, n *node, now vfs.Time) {
 		n.parent = d
 		d.Nlink++
 	}
-	n.top = d.top
+	n.top, n.private = d.top, d.private
 	n.Ctime, d.Mtime, d.Ctime = now, now, now
 }
 
@@ -118,8 +118,8 @@ func (m *Model) unlinkLocked(n *node) {
 
 // Link implements vfs.FS.
 func (m *Model) Link(c *vfs.Caller, ino, dir vfs.Ino, name string, replace vfs.Version) (linked vfs.Attr, change vfs.Change, err error) {
-	change, err = m.change(dir, func(d *node) error {
-		n, err := m.nodeLocked(ino)
+	change, err = m.change(c, dir, func(d *node) error {
+		n, err := m.nodeLocked(c, ino)
 		if err := cmp.Or(err, d.mayFind(c, name)); err != nil {
 			return err
 		}
@@ -167,7 +167,7 @@ func (n *node) mayLink(c *vfs.Caller, d *node) error {
 
 // Remove implements vfs.FS.
 func (m *Model) Remove(c *vfs.Caller, dir vfs.Ino, name string, kind vfs.Removal, only vfs.Version) (vfs.Change, error) {
-	return m.change(dir, func(d *node) error {
+	return m.change(c, dir, func(d *node) error {
 		n := d.child(name)
 		switch err := d.mayFind(c, name); {
 		case err != nil:
@@ -206,8 +206,8 @@ func (n *node) mayRemove(c *vfs.Caller, child *node, kind vfs.Removal) error {
 
 // Rename implements vfs.FS.
 func (m *Model) Rename(c *vfs.Caller, fromDir vfs.Ino, fromName string, toDir vfs.Ino, toName string) (from, to vfs.Change, err error) {
-	from, err = m.change(fromDir, func(src *node) error {
-		dst, err := m.nodeLocked(toDir)
+	from, err = m.change(c, fromDir, func(src *node) error {
+		dst, err := m.nodeLocked(c, toDir)
 		if err != nil {
 			return err
 		}

@@ -222,7 +222,7 @@ func (r *run) oddName() {
 	if len(names) == 0 || dir == nil {
 		return
 	}
-	root, name, taken := vfs.Caller{}, pick(r, names...), pick(r, dir.byCookie...)
+	root, name, taken := vfs.Caller{Private: true}, pick(r, names...), pick(r, dir.byCookie...)
 	switch r.random.IntN(6) {
 	case 0:
 		r.createIn(root, dir, name, vfs.NewNode{Mode: pick(r, vfs.TypeRegular, vfs.TypeDir)})
@@ -243,7 +243,7 @@ func (r *run) oddName() {
 
 // do makes a call that has no result, and that succeeds in the model.
 func (r *run) do(what string, do func(*side) error) {
-	_, _, _ = both(r, vfs.Caller{}, what, func(s *side) (struct{}, error) { return struct{}{}, do(s) })
+	_, _, _ = both(r, vfs.Caller{Private: true}, what, func(s *side) (struct{}, error) { return struct{}{}, do(s) })
 }
 
 func (r *run) hold() {

@@ -105,7 +105,7 @@ func (r *run) refresh(nodes ...*node) {
 		if n == nil || n.isOrphan() {
 			continue
 		}
-		got, err := r.target.FS.GetAttr(&vfs.Caller{}, r.seen[n.Ino].got.Ino)
+		got, err := r.target.FS.GetAttr(&vfs.Caller{Private: true}, r.seen[n.Ino].got.Ino)
 		if err != nil {
 			r.failf("GetAttr(%d): %v", n.Ino, err)
 		}

@@ -38,10 +38,13 @@ func (r *run) access() {
 		attr   vfs.Attr
 	}
 	n := r.anyNode()
-	want, got, _ := both(r, r.caller(), fmt.Sprintf("Access(%d)", n.Ino), func(s *side) (result, error) {
+	want, got, err := both(r, r.caller(), fmt.Sprintf("Access(%d)", n.Ino), func(s *side) (result, error) {
 		access, attr, err := s.Access(s.c, s.ino(n))
 		return result{access, attr}, err
 	})
+	if err != nil {
+		return
+	}
 	if got.access != want.access {
 		r.failf("got the access %o, want %o", got.access, want.access)
 	}
@@ -112,7 +115,7 @@ func (r *run) stale() {
 	}
 	r.note("GetAttr(%d), which has neither names nor holds", n.Ino)
 	ino := r.seen[n.Ino].got.Ino
-	got, err := r.target.FS.GetAttr(&vfs.Caller{}, ino)
+	got, err := r.target.FS.GetAttr(&vfs.Caller{Private: true}, ino)
 	if !errors.Is(err, syscall.ESTALE) && (err != nil || got.Ino != ino || got.Nlink != 0) {
 		r.failf("got %+v, %v; want ESTALE or no links", got, err)
 	}

@@ -17,8 +17,8 @@ func Run(t *testing.T, open func(t *testing.T) vfs.FS) {
 		lookupFindsDotsAndReportsTheParent, badNamesAreRefused, unknownNumbersAreStale, filesAreNotDirectories,
 		createMakesEveryType, createIsAllOrNothing, createReusesAFile, createVerifiesARepeat,
 		namelessThenLinkIsAnAtomicPut, linksShareANode, linksAreLimited, removeTellsKindsApart,
-		renameReplacesAtomically, renameRefusesWhatPOSIXDoes, privateIsApart, depthIsLimited,
-		removedDirectoriesStayEmpty, holdsKeepANode, modesAreChecked, setgidDirectoriesPassOnTheirGroup,
+		renameReplacesAtomically, renameRefusesWhatPOSIXDoes, privateIsApart, privateIsStaleToOthers,
+		depthIsLimited, removedDirectoriesStayEmpty, holdsKeepANode, modesAreChecked, setgidDirectoriesPassOnTheirGroup,
 		readsEndAtTheEnd, contentNeedsARegularFile, writesAreLimited, holesReadAsZeros, lentBytesNeverChange,
 		cloneAppendsAndStaysApart, digestsFollowContent, setAttrChangesOnlyItsFields, xattrsAreKeptInOrder, xattrsAreLimited,
 		cookiesOutliveEntries, listingSurvivesChurn, listIsInGitOrder,
@@ -28,7 +28,7 @@ func Run(t *testing.T, open func(t *testing.T) vfs.FS) {
 		name := runtime.FuncForPC(reflect.ValueOf(check).Pointer()).Name()
 		name = strings.Replace(name[strings.LastIndexByte(name, '.')+1:], "func1", "agreesWithTheModel", 1)
 		t.Run(name, func(t *testing.T) {
-			f := &fixture{T: t, fs: open(t), c: &vfs.Caller{}}
+			f := &fixture{T: t, fs: open(t), c: &vfs.Caller{Private: true}}
 			f.set(vfs.Root, vfs.SetAttr{Fields: vfs.FieldMode, Mode: 0o777})
 			check(f)
 		})

@@ -274,6 +274,33 @@ func privateIsApart(f *fixture) {
 	equal(f, f.content(file), "abc")
 }
 
+func privateIsStaleToOthers(f *fixture) {
+	dir := f.mkdir(vfs.Private, "d", 0o777)
+	secret, draft, file := f.file(dir, "secret", "abc"), f.nameless(dir, "abc"), f.file(vfs.Root, "f", "")
+	other := &fixture{f.T, f.fs, &vfs.Caller{Trusted: true}}
+	fsys, c := f.fs, other.c
+	for _, ino := range []vfs.Ino{vfs.Private, dir, secret, draft} {
+		_, _, accessErr := fsys.Access(c, ino)
+		_, _, lookupErr := fsys.Lookup(c, ino, "secret")
+		f.allAre(syscall.ESTALE, accessErr, lookupErr,
+			errOf(fsys.GetAttr(c, ino)), errOf(fsys.SetAttr(c, ino, vfs.SetAttr{Fields: vfs.FieldMode})),
+			errOf(fsys.ReadDir(c, ino, 0, vfs.NamesOnly, nil)), errOf(fsys.List(c, ino, "", vfs.NamesOnly, nil)),
+			errOf(fsys.Read(c, ino, 0, 3, new(vfs.Data))), errOf(fsys.Write(c, ino, 0, []byte("x"))),
+			errOf(fsys.Clone(c, file, ino, 0, 3)), errOf(fsys.Clone(c, ino, file, 0, 3)),
+			errOf(fsys.Create(c, ino, "new", vfs.NewNode{Mode: vfs.TypeRegular})),
+			errOf(fsys.Remove(c, ino, "secret", vfs.Unlink, vfs.Version{})),
+			errOf(fsys.Xattrs(c, ino, nil)), errOf(fsys.SetXattr(c, ino, vfs.Xattr{Name: "user.a"}, 0)),
+			other.link(ino, vfs.Root, "g"), other.link(file, ino, "g"),
+			other.rename(ino, "secret", vfs.Root, "g"), other.rename(vfs.Root, "f", ino, "g"))
+	}
+	// A nameless file belongs to the tree that gives it its first name.
+	public := f.nameless(vfs.Root, "")
+	f.ok(f.link(draft, vfs.Root, "g"))
+	f.ok(f.link(public, dir, "g"))
+	equal(f, other.content(draft), "abc")
+	f.is(errOf(fsys.GetAttr(c, public)), syscall.ESTALE)
+}
+
 func depthIsLimited(f *fixture) {
 	parent, deepest := vfs.Root, vfs.Root
 	for range vfs.MaxDepth {

@@ -18,7 +18,7 @@ func (r *run) adopt() {
 }
 
 func (r *run) adoptNode(n *node, ino vfs.Ino, copies map[vfs.Ino]*node) {
-	tree := vfs.Tree{FS: r.target.FS}
+	tree := vfs.Tree{FS: r.target.FS, Caller: vfs.Caller{Private: true}}
 	check := func(err error) {
 		if err != nil {
 			r.failf("copy the target's node %d: %v", ino, err)
@@ -48,7 +48,7 @@ func (r *run) adoptNode(n *node, ino vfs.Ino, copies map[vfs.Ino]*node) {
 			child := copies[e.Attr.Ino]
 			if child == nil {
 				r.model.lastIno++
-				child = &node{Attr: vfs.Attr{Ino: r.model.lastIno}, top: n.top, directory: directory{parent: n}}
+				child = &node{Attr: vfs.Attr{Ino: r.model.lastIno}, top: n.top, private: n.private, directory: directory{parent: n}}
 				r.model.nodes[child.Ino] = child
 				r.adoptNode(child, e.Attr.Ino, copies)
 			}
@@ -63,7 +63,7 @@ func (n *node) copyContent(fsys vfs.FS, ino vfs.Ino) error {
 	var data vfs.Data
 	defer data.Release()
 	for start := uint64(0); start < n.Size; start += readSize {
-		if _, err := fsys.Read(&vfs.Caller{}, ino, start, readSize, &data); err != nil {
+		if _, err := fsys.Read(&vfs.Caller{Private: true}, ino, start, readSize, &data); err != nil {
 			return err
 		}
 		off := start
@@ -85,7 +85,7 @@ func (n *node) copyContent(fsys vfs.FS, ino vfs.Ino) error {
 // compareTrees compares every node that has a name or a hold.
 func (r *run) compareTrees() {
 	r.note("Compare the trees")
-	root, before := vfs.Caller{}, r.recent
+	root, before := vfs.Caller{Private: true}, r.recent
 	for _, n := range r.nodes {
 		if n.isOrphan() {
 			continue
@@ -110,7 +110,7 @@ func (r *run) compareTrees() {
 // compareContent reads all of a file, but for the middle of each long hole.
 func (r *run) compareContent(n *node) {
 	for off := uint64(0); off <= n.Size; {
-		r.readAt(vfs.Caller{}, n, off, readSize)
+		r.readAt(vfs.Caller{Private: true}, n, off, readSize)
 		off += readSize
 		next := n.Size
 		if i, j := n.content.find(off, n.Size); i < j {
