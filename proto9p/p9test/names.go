@@ -10,8 +10,11 @@ import (
 	"github.com/wsfsd/wsfsd/vfs"
 )
 
-// listBytes is the count of a Treaddir: small, so that listings take several.
-const listBytes = 600
+const (
+	// listBytes is the count of a Treaddir: small, so that listings take several.
+	listBytes    = 600
+	longestEntry = 24 + vfs.MaxName
+)
 
 // Lookup implements vfs.FS.
 func (f *FS) Lookup(c *vfs.Caller, dir vfs.Ino, name string) (found, _ vfs.Attr, err error) {
@@ -30,8 +33,12 @@ func (f *FS) ReadDir(c *vfs.Caller, dir vfs.Ino, after vfs.Cookie, detail vfs.De
 			return err
 		})
 		for i, e := range out[:page.Len] {
-			if err == nil && (detail == vfs.WithAttrs || f.nodes[e.Attr.Ino] == nil) {
+			switch {
+			case err != nil:
+			case detail == vfs.WithAttrs:
 				out[i].Attr, err = f.lookupLocked(dir, e.Name)
+			case f.nodes[e.Attr.Ino] == nil:
+				err = f.learnLocked(dir, e.Name)
 			}
 		}
 		return err
@@ -45,7 +52,8 @@ func (f *FS) listLocked(id msg.Fid, after vfs.Cookie, out []vfs.Entry) (page vfs
 		if err != nil {
 			return page, err
 		}
-		page.End = r.U32() == 0
+		// The server fills each reply, so a short listing takes one request, and is atomic.
+		roomLeft := listBytes - r.U32()
 		for len(r.Rest) > 0 && page.Len < len(out) {
 			qid, cookie, kind, name := r.QID(), vfs.Cookie(r.U64()), vfs.Mode(r.U8())<<12, string(r.Text())
 			if after = cookie; !vfs.IsDots(name) {
@@ -53,6 +61,7 @@ func (f *FS) listLocked(id msg.Fid, after vfs.Cookie, out []vfs.Entry) (page vfs
 				page.Len++
 			}
 		}
+		page.End = roomLeft >= longestEntry && len(r.Rest) == 0
 	}
 	return page, nil
 }
@@ -63,37 +72,40 @@ func (f *FS) Create(c *vfs.Caller, dir vfs.Ino, name string, n vfs.NewNode) (mad
 		return made, syscall.EOPNOTSUPP
 	}
 	err = f.with(c, dir, func(id msg.Fid) error {
-		if err := f.createLocked(id, name, &n, c.GID); err != nil {
+		if made.Node.Ino, err = f.createLocked(id, name, &n, c.GID); err != nil {
 			return err
 		}
-		made.Node, err = f.lookupLocked(dir, name)
-		return err
+		return f.learnLocked(dir, name)
 	})
 	return made, err
 }
 
-func (f *FS) createLocked(dir msg.Fid, name string, n *vfs.NewNode, gid uint32) error {
+func (f *FS) createLocked(dir msg.Fid, name string, n *vfs.NewNode, gid uint32) (vfs.Ino, error) {
+	call := func(kind msg.Type, body msg.Encoder) (vfs.Ino, error) {
+		r, err := f.client.Call(kind, body)
+		return vfs.Ino(r.QID().Path), err
+	}
 	mode := uint32(n.Mode)
 	if n.Mode.IsRegular() {
 		id, err := f.client.Walk(dir)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		flags := p9.ReadWrite
 		if n.How == vfs.Fail {
 			flags |= msg.OpenExclusive
 		}
-		err = f.client.Do(msg.Tlcreate, f.client.Body().Fid(id).Text(name).U32(uint32(flags)).U32(mode).U32(gid))
-		return cmp.Or(err, f.client.Clunk(id))
+		ino, err := call(msg.Tlcreate, f.client.Body().Fid(id).Text(name).U32(uint32(flags)).U32(mode).U32(gid))
+		return ino, cmp.Or(err, f.client.Clunk(id))
 	}
 	body := f.client.Body().Fid(dir).Text(name)
 	switch n.Mode.Type() {
 	case vfs.TypeDir:
-		return f.client.Do(msg.Tmkdir, body.U32(mode).U32(gid))
+		return call(msg.Tmkdir, body.U32(mode).U32(gid))
 	case vfs.TypeSymlink:
-		return f.client.Do(msg.Tsymlink, body.Text(string(n.Data)).U32(gid))
+		return call(msg.Tsymlink, body.Text(string(n.Data)).U32(gid))
 	}
-	return f.client.Do(msg.Tmknod, body.U32(mode).U32(n.Device.Major).U32(n.Device.Minor).U32(gid))
+	return call(msg.Tmknod, body.U32(mode).U32(n.Device.Major).U32(n.Device.Minor).U32(gid))
 }
 
 // Link implements vfs.FS.

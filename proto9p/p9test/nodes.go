@@ -87,9 +87,10 @@ func (f *FS) Read(c *vfs.Caller, ino vfs.Ino, off uint64, n int, out *vfs.Data) 
 
 func (f *FS) readLocked(id msg.Fid, off uint64, n int) (data []byte, err error) {
 	for {
-		r, err := f.client.Call(msg.Tread, f.client.Body().Fid(id).U64(off+uint64(len(data))).U32(uint32(min(n-len(data), vfs.MaxWrite))))
+		count := min(n-len(data), vfs.MaxWrite)
+		r, err := f.client.Call(msg.Tread, f.client.Body().Fid(id).U64(off+uint64(len(data))).U32(uint32(count)))
 		part := r.Bytes(r.U32())
-		if data = append(data, part...); err != nil || len(part) == 0 || len(data) == n {
+		if data = append(data, part...); err != nil || len(part) < count || len(data) == n {
 			return data, err
 		}
 	}

@@ -131,7 +131,21 @@ func (f *FS) lookupLocked(dir vfs.Ino, name string) (vfs.Attr, error) {
 		n.fids[i], err = f.client.Walk(from[i], name)
 	}
 	f.nodes[a.Ino] = n
-	return a, err
+	return a, unlessGone(err)
+}
+
+// learnLocked is lookupLocked for the fids alone.
+func (f *FS) learnLocked(dir vfs.Ino, name string) error {
+	_, err := f.lookupLocked(dir, name)
+	return unlessGone(err)
+}
+
+// unlessGone forgives a name that another client has removed meanwhile.
+func unlessGone(err error) error {
+	if errors.Is(err, syscall.ENOENT) {
+		return nil
+	}
+	return err
 }
 
 // Hold implements vfs.FS.

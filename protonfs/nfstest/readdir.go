@@ -66,12 +66,10 @@ func (f *FS) readdir(c *vfs.Caller, dir vfs.Ino, after vfs.Cookie) (l listing, e
 		return l, err
 	}
 	for _, e := range res.entries {
-		// READDIR gives neither the type nor the handle.
+		// READDIR gives neither the type nor the handle. An entry that has gone since gets no type.
 		attr := f.known(vfs.Ino(e.Fileid)).attr
 		if attr.Ino == 0 && !vfs.IsDots(e.Name) {
-			if attr, _, err = f.Lookup(&vfs.Caller{}, dir, e.Name); errors.Is(err, syscall.ENOENT) {
-				continue
-			} else if err != nil {
+			if attr, _, err = f.Lookup(&vfs.Caller{}, dir, e.Name); err != nil && !errors.Is(err, syscall.ENOENT) {
 				return l, err
 			}
 		}

@@ -20,12 +20,14 @@ import (
 // Linearizable has goroutines create, link, rename, remove, list, write,
 // truncate and read the same few names and files at once, and checks that every
 // result fits one order of the calls. It works in new directories under Root,
-// and uses no feature that a Target can lack.
-func Linearizable(t testing.TB, fsys vfs.FS) {
+// and uses no feature that a Target can lack. The goroutines take turns among
+// views, which are of one tree: one for each connection, if that serves one call
+// at a time.
+func Linearizable(t testing.TB, views ...vfs.FS) {
 	t.Helper()
 	const rounds, clients, calls = 30, 4, 40
 	for round := range rounds {
-		a, err := newArena(fsys, "linearizable-"+strconv.Itoa(round))
+		a, err := newArena(views, "linearizable-"+strconv.Itoa(round))
 		if err != nil {
 			t.Fatalf("set up round %d: %v", round, err)
 		}
@@ -40,7 +42,7 @@ func Linearizable(t testing.TB, fsys vfs.FS) {
 				for i := client * calls; i < (client+1)*calls; i++ {
 					req := randomRequest(random, i)
 					history[i] = porcupine.Operation{ClientId: client, Input: req, Call: clock.Add(1)}
-					history[i].Output = a.perform(req)
+					history[i].Output = a.perform(views[client%len(views)], req)
 					history[i].Return = clock.Add(1)
 				}
 			})
@@ -78,19 +80,21 @@ const (
 )
 
 type arena struct {
-	fs    vfs.FS
 	dirs  [arenaSlots / slotsPerDir]vfs.Ino
 	files [arenaFiles]vfs.Ino
 }
 
-func newArena(fsys vfs.FS, name string) (*arena, error) {
+func newArena(views []vfs.FS, name string) (*arena, error) {
 	var errs []error
 	create := func(dir vfs.Ino, name string, kind vfs.Mode) vfs.Ino {
-		made, err := fsys.Create(&vfs.Caller{}, dir, name, vfs.NewNode{Mode: kind | 0o755})
+		made, err := views[0].Create(&vfs.Caller{}, dir, name, vfs.NewNode{Mode: kind | 0o755})
 		errs = append(errs, err)
+		for _, other := range views[1:] { // a client must find a node before it can use it
+			errs = append(errs, errOf2(other.Lookup(&vfs.Caller{}, dir, name)))
+		}
 		return made.Node.Ino
 	}
-	a, top := &arena{fs: fsys}, create(vfs.Root, name, vfs.TypeDir)
+	a, top := &arena{}, create(vfs.Root, name, vfs.TypeDir)
 	for i := range a.dirs {
 		a.dirs[i] = create(top, "d"+strconv.Itoa(i), vfs.TypeDir)
 	}
@@ -143,39 +147,39 @@ type reply struct {
 	links   uint32
 }
 
-func (a *arena) perform(req request) (got reply) {
+func (a *arena) perform(fsys vfs.FS, req request) (got reply) {
 	c, file := &vfs.Caller{}, a.files[req.file]
 	dir, name := a.slot(req.slot)
 	switch req.verb {
 	case doCreate:
-		made, err := a.fs.Create(c, dir, name, regular(""))
+		made, err := fsys.Create(c, dir, name, regular(""))
 		got = reply{err: err, ino: made.Node.Ino}
 	case doLink:
-		got.err = errOf2(a.fs.Link(c, file, dir, name, vfs.Version{}))
+		got.err = errOf2(fsys.Link(c, file, dir, name, vfs.Version{}))
 	case doRemove:
-		got.err = errOf(a.fs.Remove(c, dir, name, vfs.Unlink, vfs.Version{}))
+		got.err = errOf(fsys.Remove(c, dir, name, vfs.Unlink, vfs.Version{}))
 	case doRename:
 		toDir, toName := a.slot(req.to)
-		got.err = errOf2(a.fs.Rename(c, dir, name, toDir, toName))
+		got.err = errOf2(fsys.Rename(c, dir, name, toDir, toName))
 	case doLookup:
-		found, _, err := a.fs.Lookup(c, dir, name)
+		found, _, err := fsys.Lookup(c, dir, name)
 		got = reply{err: err, ino: found.Ino}
 	case doReadDir:
 		out := make([]vfs.Entry, 2*slotsPerDir)
-		page, err := a.fs.ReadDir(c, dir, 0, vfs.NamesOnly, out)
+		page, err := fsys.ReadDir(c, dir, 0, vfs.NamesOnly, out)
 		got.err = err
 		for _, e := range out[:page.Len] {
 			got.listing[e.Name[0]-'0'] = e.Attr.Ino
 		}
 	case doWrite:
-		got.err = errOf(a.fs.Write(c, file, uint64(req.off), []byte(req.data)))
+		got.err = errOf(fsys.Write(c, file, uint64(req.off), []byte(req.data)))
 	case doTruncate:
-		got.err = errOf(a.fs.SetAttr(c, file, vfs.SetAttr{Fields: vfs.FieldSize, Size: uint64(req.off)}))
+		got.err = errOf(fsys.SetAttr(c, file, vfs.SetAttr{Fields: vfs.FieldSize, Size: uint64(req.off)}))
 	case doRead:
-		content, _, err := readBytes(a.fs, c, file, 0, 100)
+		content, _, err := readBytes(fsys, c, file, 0, 100)
 		got = reply{err: err, content: string(content)}
 	case doGetAttr:
-		attr, err := a.fs.GetAttr(c, file)
+		attr, err := fsys.GetAttr(c, file)
 		got = reply{err: err, size: attr.Size, links: attr.Nlink}
 	}
 	if got.err != nil {

@@ -1,0 +1,5 @@
+//go:build soak
+
+package stacktest
+
+const seeds = 50
