@@ -306,6 +306,16 @@ func TestGitKeepsItsUsersWork(t *testing.T) {
 	expectError(t, "a .git that was removed", errOf(d.tree().Lstat(".git")), fs.ErrNotExist)
 }
 
+func TestGitListsNoDirectoryAtTheExpectedMount(t *testing.T) {
+	t.Parallel()
+	d := serve(t, gitProject).beginGit("work")
+	d.write(files{"a/new": ""})
+	d.check(d.session().ExpectMount(must(filepath.EvalSymlinks(d.dir))))
+	d.copyOut()
+	d.check(os.WriteFile(filepath.Join(d.dir, "a.b/unreported"), nil, 0o644))
+	d.prints("?? a/new", "-c", "core.excludesFile=absent", "status", "--porcelain")
+}
+
 func TestGitCatchesUp(t *testing.T) {
 	t.Parallel()
 	s := serve(t, gitProject)
@@ -438,7 +448,9 @@ func TestGitStatusIsNeverStale(t *testing.T) {
 			d, r := serve(t, gitProject).beginGit("work"), rand.New(rand.NewPCG(seed, 0))
 			pick := func(from ...string) string { return from[r.IntN(len(from))] }
 			dir := func() string { return pick("a", "a/b", "a.b", "build", "c", "c/d") }
-			file := func() string { return pick(dir()+"/", dir()+"/", "") + pick("x", "y.o", "lines", "tracked", "it's\né") }
+			file := func() string {
+				return pick(dir()+"/", dir()+"/", "") + pick("x", "y.o", "lines", "tracked", "it's\né")
+			}
 			d.checkpoint("mark")
 			for step := range 80 {
 				switch r.IntN(16) { // what the tree refuses changes nothing

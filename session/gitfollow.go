@@ -119,6 +119,11 @@ func (s *Session) tryMoveGit(ctx context.Context, files *gitFiles) error {
 	if err := files.planMove(ctx, r, was, f.base.Revision); err != nil {
 		return err
 	}
+	return s.putGit(files, &top)
+}
+
+// putGit adds files to the .git, unless that has changed since it was top.
+func (s *Session) putGit(files *gitFiles, top *inode) error {
 	return s.redraft(func(d *draft) error {
 		var now inode
 		if d.resolve(&now, gitdir.Name) != nil || now.Ino != top.Ino || now.stamp != top.stamp {
@@ -160,10 +165,7 @@ func (g *gitFiles) planMove(ctx context.Context, r *gitReader, was *gitState, to
 	if head != was.Branch && idle && unmoved(was.Branch) {
 		refs = append(refs, was.Branch)
 	}
-	if index := r.index(); index != nil && idle && unmoved(head) {
-		n, _ := r.stat("/" + gitdir.IndexFile)
-		written, _ := n.Mtime.Unix()
-		index.ForgetRacy(written)
+	if index := r.indexToRewrite(); index != nil && idle && unmoved(head) {
 		if err := index.Move(r.ws, was.Base.Tree, to.Tree); err != nil {
 			return err
 		}
@@ -178,4 +180,35 @@ func (g *gitFiles) planMove(ctx context.Context, r *gitReader, was *gitState, to
 		}
 	}
 	return r.err
+}
+
+// ExpectMount says at which absolute path the session is about to be mounted.
+// If it has a .git, that spares the first git status there a listing of every
+// directory. It is only a hint, so it does nothing while anything else is at work.
+func (s *Session) ExpectMount(dir string) error {
+	if !path.IsAbs(dir) || !s.Info().Git || !s.op.TryLock() {
+		return nil
+	}
+	defer s.op.Unlock()
+	f, err := s.freeze()
+	if err != nil {
+		return err
+	}
+	defer f.release()
+	r := &gitReader{tree: f.tree}
+	top, _ := r.stat("")
+	index := r.indexToRewrite()
+	if f.base.Git == nil || index == nil || r.exists(gitdir.IndexFile+".lock") || !index.Relocate(path.Clean(dir)) {
+		return r.err
+	}
+	files := s.m.newGitFiles()
+	defer files.release()
+	files.state = *f.base.Git
+	if err = files.addBytes(gitdir.IndexFile, index.Encode()); err == nil {
+		err = s.putGit(files, &top)
+	}
+	if errors.Is(err, errGitBusy) {
+		return nil
+	}
+	return err
 }

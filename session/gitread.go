@@ -65,6 +65,15 @@ func (r *gitReader) index() *gitdir.Index {
 	return index
 }
 
+func (r *gitReader) indexToRewrite() *gitdir.Index {
+	index := r.index()
+	if n, _ := r.stat("/" + gitdir.IndexFile); index != nil {
+		written, _ := n.Mtime.Unix()
+		index.ForgetRacy(written)
+	}
+	return index
+}
+
 // addGit counts the session's own .git as left out if that holds something of its users'.
 func (f *frozen) addGit(ctx context.Context, leftOut *LeftOut) error {
 	if f.base.Git == nil {

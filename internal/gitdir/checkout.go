@@ -46,20 +46,20 @@ func (d *treeDir) markAbove(dirs map[string]bool, prefix string) {
 	}
 }
 
-type flattener struct {
+// flatTree is a tree as an index holds it, with no stat data.
+type flatTree struct {
 	ws      *workspace.Workspace
+	root    *treeDir
 	entries []entry
 	paths   int
 }
 
-// flatten returns an index of a tree, with no stat data.
-func flatten(ws *workspace.Workspace, tree workspace.Hash) (*Index, error) {
-	f, root := flattener{ws: ws}, &treeDir{hash: tree}
-	err := f.dir(root, "", 0)
-	return &Index{entries: f.entries, tree: root}, err
+func flatten(ws *workspace.Workspace, tree workspace.Hash) (*flatTree, error) {
+	f := &flatTree{ws: ws, root: &treeDir{hash: tree}}
+	return f, f.dir(f.root, "", 0)
 }
 
-func (f *flattener) dir(d *treeDir, prefix string, depth int) error {
+func (f *flatTree) dir(d *treeDir, prefix string, depth int) error {
 	tree, err := f.ws.Tree(d.hash)
 	if err != nil {
 		return err
@@ -90,12 +90,11 @@ func (f *flattener) dir(d *treeDir, prefix string, depth int) error {
 
 // NewIndex returns the index of a work tree that held exactly a tree when the hook's token was current.
 func NewIndex(ws *workspace.Workspace, tree workspace.Hash, token string) (*Index, error) {
-	x, err := flatten(ws, tree)
+	f, err := flatten(ws, tree)
 	if err != nil {
 		return nil, err
 	}
-	x.token, x.untracked = token, newUntracked(x.tree)
-	return x, nil
+	return &Index{entries: f.entries, token: token, untracked: newUntracked(f.root), cacheTree: f.root.appendTo(nil)}, nil
 }
 
 // differences yields each path where entries differ from a tree's, with its entry or nil.
@@ -145,7 +144,7 @@ type staging struct {
 	dirs  map[string]bool   // above the paths
 }
 
-func stagingOf(tree, x *Index) staging {
+func stagingOf(tree *flatTree, x *Index) staging {
 	s := staging{map[string]*entry{}, map[string]bool{}}
 	for path, e := range differences(tree.entries, x.entries) {
 		s.paths[path] = e
@@ -184,10 +183,10 @@ func (x *Index) Move(ws *workspace.Workspace, from, to workspace.Hash) error {
 	x.entries = append(x.entries, slices.DeleteFunc(incoming, x.collides)...)
 	slices.SortStableFunc(x.entries, func(a, b entry) int { return strings.Compare(a.path, b.path) })
 
-	x.tree = next.tree
 	if staged = stagingOf(next, x); len(staged.paths) > 0 {
-		x.tree.markAbove(staged.dirs, "")
+		next.root.markAbove(staged.dirs, "")
 	}
+	x.cacheTree = next.root.appendTo(nil)
 	return nil
 }
 

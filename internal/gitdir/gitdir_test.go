@@ -77,9 +77,7 @@ func TestNewIndexSparesGitAWalk(t *testing.T) {
 	ws, tree := r.open()
 	x, err := NewIndex(ws, tree, "token")
 	check(t, err)
-	usual := appendText(nil, "Location "+UsualMount+", system Linux")
-	here := appendText(nil, "Location "+r.dir+", system Linux")
-	x.untracked.header = append(append(appendVarint(nil, len(here)), here...), x.untracked.header[1+len(usual):]...)
+	x.Relocate(r.dir)
 	r.setIndex(x)
 
 	// git can find these only by looking where it need not.

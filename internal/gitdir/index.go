@@ -35,7 +35,8 @@ type Index struct {
 	entries   []entry
 	token     string          // FSMN: when the entries that are not suspect matched their files
 	untracked *untrackedCache // UNTR
-	tree      *treeDir        // TREE, which is written but never read
+	cacheTree []byte          // TREE
+	resolved  []byte          // REUC
 }
 
 type entry struct {
@@ -73,6 +74,10 @@ func DecodeIndex(data []byte) (*Index, error) {
 			body.bitmap(count, func(i int) { x.entries[i].suspect = true })
 		case name == "UNTR":
 			x.untracked = decodeUntracked(&body)
+		case name == "TREE":
+			x.cacheTree = body.rest
+		case name == "REUC":
+			x.resolved = body.rest
 		case name >= "a": // one that a reader must understand
 			body.fail()
 		}
@@ -127,8 +132,11 @@ func (x *Index) Encode() []byte {
 	for i := range x.entries {
 		out = x.entries[i].appendTo(out)
 	}
-	if x.tree != nil {
-		out = appendSized(append(out, "TREE"...), x.tree.appendTo(nil))
+	if len(x.cacheTree) > 0 {
+		out = appendSized(append(out, "TREE"...), x.cacheTree)
+	}
+	if len(x.resolved) > 0 {
+		out = appendSized(append(out, "REUC"...), x.resolved)
 	}
 	if x.untracked != nil {
 		out = appendSized(append(out, "UNTR"...), x.untracked.encode())

@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	// UsualMount is where a new index expects the work tree, since the untracked
-	// cache has to name a place. Anywhere else, git lists each directory once.
-	UsualMount = "/mnt/ws"
+	// usualMount is where a new index expects the work tree.
+	usualMount = "/mnt/ws"
 
 	ignoreFile = ".gitignore"
 	// statusFlags are those of a plain git status: DIR_SHOW_OTHER_DIRECTORIES and DIR_HIDE_EMPTY_DIRECTORIES.
@@ -20,7 +19,8 @@ const (
 
 // untrackedCache is what git remembers of each directory's listing.
 type untrackedCache struct {
-	header []byte // the place, the flags and the global ignore files
+	place  string // git drops a cache that names another
+	header []byte // the flags and the global ignore files
 	root   *listing
 }
 
@@ -35,10 +35,19 @@ type listing struct {
 
 // newUntracked returns the cache of a work tree that holds only a tree's files.
 func newUntracked(root *treeDir) *untrackedCache {
-	place := appendText(nil, "Location "+UsualMount+", system Linux")
-	header := append(appendVarint(nil, len(place)), place...)
-	header = appendUint32(append(header, make([]byte, 2*statLen)...), statusFlags)
-	return &untrackedCache{appendText(append(header, make([]byte, 2*hashLen)...), ignoreFile), newListing(root)}
+	header := append(appendUint32(make([]byte, 2*statLen), statusFlags), make([]byte, 2*hashLen)...)
+	return &untrackedCache{placeOf(usualMount), appendText(header, ignoreFile), newListing(root)}
+}
+
+func placeOf(workTree string) string { return "Location " + workTree + ", system Linux\x00" }
+
+// Relocate has git trust the untracked cache with the work tree at another path. It reports whether that changed anything.
+func (x *Index) Relocate(workTree string) bool {
+	if x.untracked == nil || x.untracked.place == placeOf(workTree) {
+		return false
+	}
+	x.untracked.place = placeOf(workTree)
+	return true
 }
 
 func newListing(dir *treeDir) *listing {
@@ -67,11 +76,11 @@ func (c *untrackedCache) invalidate(path string) {
 }
 
 func decodeUntracked(r *reader) *untrackedCache {
+	place := string(r.take(r.varint()))
 	whole := r.rest
-	r.take(r.varint())
 	r.take(2*statLen + 4 + 2*hashLen)
 	r.text()
-	c := &untrackedCache{header: whole[:len(whole)-len(r.rest)]}
+	c := &untrackedCache{place: place, header: whole[:len(whole)-len(r.rest)]}
 	if r.varint() == 0 {
 		return c
 	}
@@ -109,7 +118,7 @@ func decodeListing(r *reader, all *[]*listing, depth int) *listing {
 }
 
 func (c *untrackedCache) encode() []byte {
-	out := slices.Clone(c.header)
+	out := slices.Concat(appendVarint(nil, len(c.place)), []byte(c.place), c.header)
 	if c.root == nil {
 		return append(out, 0)
 	}
