@@ -176,9 +176,6 @@ func serveWith(t testing.TB, config rig.ServerConfig) *server {
 	return s
 }
 
-// in returns the same server, for use in a subtest.
-func (s *server) in(t testing.TB) *server { return &server{s.Server, t} }
-
 // run runs a wsfsd command that must succeed, and returns its output without the final newline.
 func (s *server) run(args ...string) string {
 	s.t.Helper()

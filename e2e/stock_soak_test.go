@@ -28,9 +28,9 @@ var stockServers = map[rig.Protocol]struct {
 	rig.NFS3: {
 		"mount -t nfs -o vers=3,proto=tcp,port=%[1]s,mountport=%[1]s,mountproto=tcp,nolock $HOST:/ %[2]s",
 		map[string]string{
-			"unlinkedFileStaysUsable": "stale",
-			"hardLinksShareANode":     "input/output error",
-			"renameRefusesWrongKinds": "input/output error",
+			"unlinkedFileStaysUsable":    "stale",
+			"hardLinksShareANode":        "input/output error",
+			"directoriesCountTheirLinks": "got input/output error, want directory not empty",
 		},
 	},
 }
