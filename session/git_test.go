@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -316,6 +317,20 @@ func TestGitListsNoDirectoryAtTheExpectedMount(t *testing.T) {
 	d.prints("?? a/new", "-c", "core.excludesFile=absent", "status", "--porcelain")
 }
 
+func TestGitDescribesTheMergeInACheck(t *testing.T) {
+	t.Parallel()
+	s := serve(t, gitProject)
+	d := s.beginGit("work")
+	s.land("theirs", files{"theirs": ""})
+	d.write(files{"mine": ""})
+	must(d.session().Commit(s.ctx, CommitOptions{Message: "mine", Check: func(_ context.Context, merged *Session) error {
+		trial := user{s, merged.Name()}.desk()
+		trial.status()
+		trial.log("mine", "theirs", "Start")
+		return nil
+	}}))
+}
+
 func TestGitCatchesUp(t *testing.T) {
 	t.Parallel()
 	s := serve(t, gitProject)
@@ -439,7 +454,7 @@ func TestGitOnShallowRepository(t *testing.T) {
 	}
 }
 
-// Only git's answer with no hook and no cache, from a fresh copy of the entries, can be trusted.
+// The truth is what git says with neither the hook nor its untracked cache.
 func TestGitStatusIsNeverStale(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(3) {
