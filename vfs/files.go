@@ -84,9 +84,22 @@ func (r *nodeReader) ReadAt(buf []byte, off int64) (int, error) {
 // extended attributes as the caller may set, but its other hard links keep the
 // old content. Errors: EISDIR, EINVAL for a special file.
 func (t Tree) WriteFile(path string, content []byte, perm Mode) error {
+	first := content[:min(len(content), MaxWrite)]
+	return pathError("write", path, t.write(path, perm, first, func(ino Ino) error {
+		for off := MaxWrite; off < len(content); off += MaxWrite {
+			if _, err := t.FS.Write(&t.Caller, ino, uint64(off), content[off:min(len(content), off+MaxWrite)]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+// write is WriteFile for a file that begins with first, and that fill completes.
+func (t Tree) write(path string, perm Mode, first []byte, fill func(Ino) error) error {
 	p, err := t.locate(path, FollowAll)
 	for err == nil {
-		err = t.replace(&p, content, perm)
+		err = t.replace(&p, perm, first, fill)
 		if !errors.Is(err, ErrChanged) && !errors.Is(err, syscall.EEXIST) {
 			break
 		}
@@ -96,10 +109,10 @@ func (t Tree) WriteFile(path string, content []byte, perm Mode) error {
 			p, err = now, locateErr
 		}
 	}
-	return pathError("write", path, err)
+	return err
 }
 
-func (t Tree) replace(p *place, content []byte, perm Mode) error {
+func (t Tree) replace(p *place, perm Mode, first []byte, fill func(Ino) error) error {
 	if p.wantDir {
 		return syscall.EISDIR
 	}
@@ -109,16 +122,14 @@ func (t Tree) replace(p *place, content []byte, perm Mode) error {
 			return err
 		}
 	}
-	spec.Data = content[:min(len(content), MaxWrite)]
+	spec.Data = first
 	made, err := t.FS.Create(&t.Caller, p.dir, "", spec)
 	if err != nil {
 		return err
 	}
 	defer t.FS.Release(made.Node.Ino)
-	for off := MaxWrite; off < len(content); off += MaxWrite {
-		if _, err := t.FS.Write(&t.Caller, made.Node.Ino, uint64(off), content[off:min(len(content), off+MaxWrite)]); err != nil {
-			return err
-		}
+	if err := fill(made.Node.Ino); err != nil {
+		return err
 	}
 	_, _, err = t.FS.Link(&t.Caller, made.Node.Ino, p.dir, p.name, Version{Ino: p.node.Ino})
 	return err
