@@ -45,6 +45,8 @@ func (a *app) commitCommand() *cobra.Command {
 	var (
 		req        control.CommitRequest
 		paragraphs []string
+		check      string
+		checkFlags confinementFlags
 	)
 	cmd := a.onSession(&cobra.Command{
 		Use:   "commit NAME",
@@ -59,6 +61,10 @@ exits 3 and a refusal exits 4, and neither changes anything.`,
 			if err := checkText(req.Message, req.Author, req.IfHead); err != nil {
 				return err
 			}
+			var err error
+			if req.Check, err = checkFlags.check(check); err != nil {
+				return err
+			}
 			return ask(cmd.Context(), a, control.OpCommit, req, describeCommit)
 		},
 	})
@@ -66,6 +72,8 @@ exits 3 and a refusal exits 4, and neither changes anything.`,
 	f.StringArrayVarP(&paragraphs, "message", "m", nil, "the commit message `MSG` (required; each further one is a paragraph)")
 	f.StringVar(&req.Author, "author", "", "the author, as `'Name <email>'` (default git's configured identity)")
 	f.StringVar(&req.IfHead, "if-head", "", "commit only if the branch is still at the commit `ID`")
+	f.StringVar(&check, "check", "", "commit only if the shell line `CMD` passes on the merged tree, in the sandbox")
+	checkFlags.add(cmd, "the check", "10m")
 	_ = cmd.MarkFlagRequired("message") // the flag was just added
 	return cmd
 }

@@ -33,6 +33,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
 	e := control.AsError(err)
 	if !a.parsed {
 		e.Kind = control.Invalid
@@ -74,6 +77,7 @@ func (a *app) root() *cobra.Command {
 	group("The server:", a.serveCommand(), a.statusCommand(), a.logCommand(), a.doctorCommand(), a.fsckCommand())
 	group("Sessions:", a.newCommand(), a.lsCommand(), a.forkCommand(), a.closeCommand())
 	group("Reaching a session:", a.mountCmdCommand(), a.s3EnvCommand(), a.accessCommand())
+	group("On this machine:", a.runCommand(), a.mountCommand(), a.unmountCommand(), a.attachCommand(), a.collectCommand(), a.detachCommand())
 	group("A session's changes:", a.diffCommand(), a.commitCommand(), a.rebaseCommand(), a.watchCommand(),
 		a.checkpointCommand(), a.historyCommand(), a.rollbackCommand())
 	root.AddCommand(a.versionCommand(), completionCommand())

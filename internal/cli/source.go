@@ -87,7 +87,9 @@ func (s source) configureFromFile(c *server.Config) (origin string, err error) {
 	if err != nil {
 		return "", control.Errorf(control.Failed, "%v", err).WithHint("Put the config file right, and start again.")
 	}
+	c.ConfigFile, c.Runtimes = s.configFile, map[string]config.Runtime{}
 	for _, w := range file.Workspaces {
+		c.Runtimes[w.Name] = w.Runtime
 		switch {
 		case w.Store != "" && !filepath.IsAbs(w.Store):
 			return "", remoteStore(w.Store)

@@ -14,12 +14,13 @@ import (
 
 // Workspace is one [workspace.NAME] table.
 type Workspace struct {
-	Name   string // safe as the name of a file
-	Store  string // an absolute path, or else a URL or a form such as "memory:", as written
-	Branch string
-	Root   string // "" or of the form "a/b"
-	Access remote.Access
-	Rules  []rules.Rule
+	Name    string // safe as the name of a file
+	Store   string // an absolute path, or else a URL or a form such as "memory:", as written
+	Branch  string
+	Root    string // "" or of the form "a/b"
+	Access  remote.Access
+	Runtime Runtime
+	Rules   []rules.Rule
 }
 
 var (
@@ -35,11 +36,12 @@ func readWorkspace(v value) Workspace {
 	if !workspaceName.MatchString(v.name) {
 		v.fail("a workspace's name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
 	}
-	v.allow(withAccessKeys("store", "branch", "root", "rule")...)
+	v.allow(withAccessKeys("store", "branch", "root", "runtime", "rule")...)
 	w := Workspace{
 		Name: v.name, Store: readStore(v.required("store")), Branch: v.field("branch").text(),
 		Root: readRoot(v.field("root")),
 	}
+	w.Runtime = readRuntime(v.field("runtime"))
 	if w.Branch != "" && plumbing.NewBranchReferenceName(w.Branch).Validate() != nil {
 		v.field("branch").fail("git does not allow this as the name of a branch")
 	}

@@ -11,6 +11,7 @@ import "context"
 
 // Service is what a server does for the API.
 type Service interface {
+	LocalService
 	Status(context.Context, None) (Status, error)
 	New(context.Context, NewRequest) (Started, error)
 	Names(context.Context, None) ([]string, error)
@@ -54,6 +55,7 @@ var (
 // Operations lists every operation.
 func Operations() []Operation {
 	return []Operation{
+		OpExec, OpExecInput, OpMount, OpUnmount, OpAttach, OpCollect, OpDetach,
 		OpStatus, OpNew, OpNames, OpList, OpAccess, OpAdminAccess, OpChanges, OpDiff, OpCommit,
 		OpRebase, OpFork, OpCheckpoint, OpHistory, OpRollback, OpClose, OpWatch, OpLog,
 	}

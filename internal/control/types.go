@@ -181,6 +181,7 @@ type CommitRequest struct {
 	Message string `json:"message"`
 	Author  string `json:"author,omitempty"`
 	IfHead  string `json:"if_head,omitempty"`
+	Check   *Check `json:"check,omitempty"`
 }
 
 // Committed is the result of a commit.

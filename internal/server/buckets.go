@@ -60,6 +60,7 @@ func (b buckets) DeleteBucket(ctx context.Context, name string) error {
 		return syscall.EROFS
 	}
 	if err = sn.Close(ctx, false); err == nil {
+		b.closed(sn)
 		b.Logger.Info("closed a session", "session", name, "by", "s3")
 	}
 	return bucketError(err)

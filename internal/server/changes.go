@@ -115,7 +115,7 @@ func (s *server) Commit(ctx context.Context, req control.CommitRequest) (control
 	if err != nil {
 		return control.Committed{}, s.explain(err, req.Name)
 	}
-	c, err := sn.Commit(ctx, session.CommitOptions{Message: req.Message, Author: req.Author, IfHead: ifHead})
+	c, err := sn.Commit(ctx, session.CommitOptions{Message: req.Message, Author: req.Author, IfHead: ifHead, Check: s.check(sn, req.Check)})
 	if err != nil {
 		return control.Committed{}, s.explain(err, req.Name)
 	}

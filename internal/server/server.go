@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/wsfsd/wsfsd/internal/attach"
+	"github.com/wsfsd/wsfsd/internal/config"
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/statedir"
 	"github.com/wsfsd/wsfsd/internal/wire"
@@ -41,7 +43,9 @@ type Config struct {
 	Workspaces []workspace.Options
 	// Private lists folders besides State that a plain directory is served without, because they hold keys.
 	Private                []string
-	CacheMemory, CacheDisk int64 // zero picks the default
+	CacheMemory, CacheDisk int64                     // zero picks the default
+	Runtimes               map[string]config.Runtime // by workspace. The default is a plain sandbox.
+	ConfigFile             string                    // kept out of sandboxes
 	ReadOnly               bool
 	// Listen is what the user typed. A protocol that is absent is off.
 	Listen          map[control.Protocol]control.Address
@@ -77,6 +81,10 @@ type server struct {
 	sessions   *session.Manager
 	gateway    *s3gw.Gateway
 	frontEnds  map[control.Protocol]frontEnd
+
+	commands    *commands
+	mounts      *mounts
+	attachments *attach.Store
 
 	// closers undo the start, last first.
 	closers []func() error
@@ -156,6 +164,9 @@ func (s *server) open(ctx context.Context) (err error) {
 			WithHint("`wsfsd fsck` checks the state. To start afresh beside it, pass another --state DIR.")
 	}
 	s.closers = append(s.closers, s.sessions.Shutdown)
+	if err := s.openLocal(ctx); err != nil {
+		return err
+	}
 
 	exports := s.sessions.Exports()
 	s.gateway = s3gw.New(s3gw.Config{Exports: exports, Admin: newBuckets(s), Log: s.Logger.With("protocol", control.S3)})

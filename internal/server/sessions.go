@@ -88,6 +88,7 @@ func (s *server) Close(ctx context.Context, req control.CloseRequest) (control.C
 	if err := sn.Close(ctx, req.Discard); err != nil {
 		return control.Closed{}, s.explain(err, req.Name)
 	}
+	s.closed(sn)
 	s.Logger.Info("closed a session", "session", req.Name, "discard", req.Discard)
 	return control.Closed{Name: req.Name}, nil
 }

@@ -44,6 +44,9 @@ func (d Dir) Socket() string { return d.join("control.sock") }
 // Sessions returns the folder of the session manager.
 func (d Dir) Sessions() string { return d.join("sessions") }
 
+// Attachments returns the folder that records the attached directories.
+func (d Dir) Attachments() string { return d.join("attached") }
+
 // Cache returns the folder of the disposable blob cache.
 func (d Dir) Cache() string { return d.join("cache") }
 
