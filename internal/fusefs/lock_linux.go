@@ -19,8 +19,11 @@ const (
 	releaseLag = 10 * time.Millisecond
 )
 
-// fileHandle names one open file.
-type fileHandle uint64
+// lockUser is the open file and the process through which an owner last locked a node.
+type lockUser struct {
+	handle uint64
+	pid    uint32
+}
 
 // lockHolder is a connection's part of the tree's lock table.
 type lockHolder struct {
@@ -29,7 +32,7 @@ type lockHolder struct {
 	handles atomic.Uint64
 
 	mu   sync.Mutex
-	held map[vfs.Ino]map[uint64]fileHandle // the open file through which each owner last locked
+	held map[vfs.Ino]map[uint64]lockUser // by owner
 }
 
 func (h *lockHolder) any(ino vfs.Ino) bool {
@@ -38,21 +41,31 @@ func (h *lockHolder) any(ino vfs.Ino) bool {
 	return len(h.held[ino]) > 0
 }
 
-func (h *lockHolder) set(ino vfs.Ino, l vfs.Lock, through fileHandle) (vfs.Lock, error) {
+// pid is zero for an owner on another mount.
+func (h *lockHolder) pid(ino vfs.Ino, owner vfs.LockOwner) uint32 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	other, err := h.table.Set(ino, l)
+	if owner.Client != h.client {
+		return 0
+	}
+	return h.held[ino][owner.ID].pid
+}
+
+func (h *lockHolder) set(ino vfs.Ino, l vfs.Lock, through lockUser) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, err := h.table.Set(ino, l)
 	if err == nil && l.Kind != vfs.Unlock {
 		if h.held[ino] == nil {
-			h.held[ino] = map[uint64]fileHandle{}
+			h.held[ino] = map[uint64]lockUser{}
 		}
 		h.held[ino][l.Owner.ID] = through
 	}
-	return other, err
+	return err
 }
 
 // drop ends all locks on a node of the owners that match.
-func (h *lockHolder) drop(ino vfs.Ino, match func(owner uint64, through fileHandle) bool) {
+func (h *lockHolder) drop(ino vfs.Ino, match func(owner uint64, through lockUser) bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for owner, through := range h.held[ino] {
@@ -67,12 +80,12 @@ func (h *lockHolder) drop(ino vfs.Ino, match func(owner uint64, through fileHand
 }
 
 func (f *fileSystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
-	f.locks.drop(f.ino(in.NodeId), func(owner uint64, _ fileHandle) bool { return owner == in.LockOwner })
+	f.locks.drop(f.ino(in.NodeId), func(owner uint64, _ lockUser) bool { return owner == in.LockOwner })
 	return fuse.OK
 }
 
 func (f *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
-	f.locks.drop(f.ino(in.NodeId), func(_ uint64, through fileHandle) bool { return through == fileHandle(in.Fh) })
+	f.locks.drop(f.ino(in.NodeId), func(_ uint64, through lockUser) bool { return through.handle == in.Fh })
 }
 
 func (f *fileSystem) lockOf(in *fuse.LkIn) vfs.Lock {
@@ -91,7 +104,7 @@ func (f *fileSystem) lockOf(in *fuse.LkIn) vfs.Lock {
 
 func (f *fileSystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fuse.Status {
 	other, found := f.locks.table.Test(f.ino(in.NodeId), f.lockOf(in))
-	out.Lk = fuse.FileLock{Start: other.First, End: min(other.Last, math.MaxInt64), Typ: syscall.F_RDLCK}
+	out.Lk = fuse.FileLock{Start: other.First, End: min(other.Last, math.MaxInt64), Typ: syscall.F_RDLCK, Pid: f.locks.pid(f.ino(in.NodeId), other.Owner)}
 	switch {
 	case !found:
 		out.Lk.Typ = syscall.F_UNLCK
@@ -118,12 +131,12 @@ func (f *fileSystem) lock(cancel <-chan struct{}, in *fuse.LkIn, patience time.D
 		return fuse.EROFS
 	}
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
-		_, err := f.locks.set(ino, l, fileHandle(in.Fh))
+		err := f.locks.set(ino, l, lockUser{in.Fh, in.Lk.Pid})
 		if status := f.status(err); status != fuse.EAGAIN || patience <= 0 {
 			return status
 		}
 		if in.LkFlags&fuse.LK_FLOCK != 0 { // as in flock(2), or two upgrades would wait for each other
-			f.locks.drop(ino, func(owner uint64, _ fileHandle) bool { return owner == in.Owner })
+			f.locks.drop(ino, func(owner uint64, _ lockUser) bool { return owner == in.Owner })
 		}
 		select {
 		case <-cancel:

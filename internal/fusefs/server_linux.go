@@ -41,7 +41,7 @@ func NewServer() *Server { return &Server{cache: newKernelCache(), done: make(ch
 func (s *Server) Serve(device int, fsys vfs.FS, opts Options, log *slog.Logger) error {
 	opts.Root = cmp.Or(opts.Root, vfs.Root)
 	f := &fileSystem{RawFileSystem: fuse.NewDefaultRawFileSystem(), Options: opts, fs: fsys, log: log, cache: s.cache}
-	f.locks = lockHolder{table: fsys.Locks(), client: fsys.Locks().NewClient(), held: map[vfs.Ino]map[uint64]fileHandle{}}
+	f.locks = lockHolder{table: fsys.Locks(), client: fsys.Locks().NewClient(), held: map[vfs.Ino]map[uint64]lockUser{}}
 	conn, err := fuse.NewServer(f, "/dev/fd/"+strconv.Itoa(device), &fuse.MountOptions{
 		MaxWrite: vfs.MaxWrite, MaxBackground: 64, DisableSplice: true,
 		EnableLocks: true, EnableSymlinkCaching: true, ExplicitDataCacheControl: true,

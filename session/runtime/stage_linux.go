@@ -33,11 +33,21 @@ func init() {
 	syscall.Exit(0)
 }
 
+// sandboxOwner is who a command seems to be. It is never root, since tar and the
+// like would then expect to be able to give files away.
+func sandboxOwner() (uid, gid int) {
+	if os.Getuid() == 0 {
+		return 1000, 1000
+	}
+	return os.Getuid(), os.Getgid()
+}
+
 // etcFiles stand in for the host's, which name its users and machines.
 func etcFiles() map[string]string {
+	uid, gid := sandboxOwner()
 	return map[string]string{
-		"passwd": fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", sandboxUser, os.Getuid(), os.Getgid(), SandboxHome),
-		"group":  fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", sandboxUser, os.Getgid()),
+		"passwd": fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", sandboxUser, uid, gid, SandboxHome),
+		"group":  fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", sandboxUser, gid),
 		"hosts":  "127.0.0.1 localhost " + sandboxUser + "\n::1 localhost\n",
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wsfsd/wsfsd/session"
@@ -137,7 +138,9 @@ func (v view) shows(path string) bool {
 }
 
 func (b *Sandbox) bwrapArgs(v view, cmd *Command) []string {
+	uid, gid := sandboxOwner()
 	args := []string{
+		"--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid),
 		"--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--as-pid-1", "--die-with-parent", "--new-session",
 		"--hostname", sandboxUser, "--info-fd", infoFD, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
 		"--bind", stageWork, SandboxDir, "--bind", stageHome, SandboxHome, "--chdir", filepath.Join(SandboxDir, cmd.Dir),
