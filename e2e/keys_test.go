@@ -24,7 +24,7 @@ func altered(secret string) string {
 // opensNothing checks that a key can neither read nor write.
 func opensNothing(s *server, protocol rig.Protocol, what string, key rig.Access) {
 	s.t.Helper()
-	refusals := []string{"EACCES", "ENOENT", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch"}
+	refusals := []string{"EACCES", "EPERM", "ENOENT", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch"}
 	client, err := s.Dial(protocol, key)
 	if protocol != rig.S3 { // the others show their key on connecting
 		refused(s.t, what, err, refusals...)
@@ -84,8 +84,7 @@ func TestMountWithWrongKeyFails(t *testing.T) {
 		m, export := g.mount(s, kind, "work"), s.access("work").Export
 		m.unmount()
 		for _, wrong := range []string{altered(export), strings.Replace(s.access("other").Export, "other", "work", 1)} {
-			// After EACCES, mount(8) tries again read-only and reports that.
-			m.run("refused 'denied|cannot mount .* read-only' bash -c " + rig.Quote(strings.ReplaceAll(m.line, export, wrong)))
+			m.run("refused 'denied|not permitted' bash -c " + rig.Quote(strings.ReplaceAll(m.line, export, wrong)))
 		}
 		m.prints(m.line+"; cat "+m.dir+"/file", "base")
 	})

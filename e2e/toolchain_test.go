@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/wsfsd/wsfsd/e2e/rig"
 	"github.com/wsfsd/wsfsd/internal/testenv"
@@ -19,12 +20,27 @@ func TestMountEqualsCheckout(t *testing.T) {
 		s.run("new", "work")
 		m := g.mount(s, kind, "work")
 
-		// Sizes come first, while nothing has been read.
-		want := testenv.Git(t, repo, "-c", "core.quotePath=false", "ls-tree", "-r", "--format=%(objectmode) %(objectsize) %(path)", "main")
-		got := m.run(`find . -type f -printf '100%m %s %P\n' -o -type l -printf '120000 %s %P\n'`)
-		sameLines(t, "modes and sizes", strings.Split(got, "\n"), strings.Split(want, "\n"))
+		// Under emulation the whole takes many minutes. The part has some 2,000 files, small and huge.
+		dirs := []string{"api", "bin", "src/crypto", "src/go", "src/net"}
+		if soak {
+			dirs, m.Timeout = []string{"."}, time.Hour
+		}
 
-		m.prints("diff -r --no-dereference --exclude .git . "+checkout(t, repo), "")
+		// Sizes come first, while nothing has been read.
+		want := testenv.Git(t, repo, append([]string{"ls-tree", "-rz", "--long", "main"}, dirs...)...)
+		var listed []string
+		for entry := range strings.SplitSeq(strings.TrimSuffix(want, "\x00"), "\x00") {
+			about, path, _ := strings.Cut(entry, "\t")
+			fields := strings.Fields(about) // mode, type, id, size
+			listed = append(listed, fields[0]+" "+fields[3]+" "+path)
+		}
+		got := m.run("find " + strings.Join(dirs, " ") + ` -type f -printf '100%m %s %p\n' -o -type l -printf '120000 %s %p\n' | sed 's| \./| |'`)
+		sameLines(t, "modes and sizes", strings.Split(got, "\n"), listed)
+
+		reference := checkout(t, repo)
+		for _, dir := range dirs {
+			m.prints("diff -r --no-dereference --exclude .git "+dir+" "+filepath.Join(reference, dir), "")
+		}
 		equal(t, "the diff after reading", s.run("diff", "work"), "")
 	})
 }
