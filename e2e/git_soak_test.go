@@ -30,7 +30,7 @@ func inPrivateNetwork(t *testing.T) bool {
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "the peer servers need root")
 	}
-	cmd := exec.Command("unshare", "--net", os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
+	cmd := exec.Command("setpriv", "--pdeathsig", "KILL", "unshare", "--net", os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), marker+"=1")
 	out, err := cmd.CombinedOutput()
 	t.Logf("%s", out)
