@@ -35,12 +35,14 @@ func (v *view) StatFS(c *vfs.Caller) (stat vfs.StatFS, err error) {
 	if err != nil {
 		return stat, err
 	}
+	// Dead data counts as free, since a write that finds the disk full compacts the log.
+	space.Free += min(v.m.garbage.Load(), v.m.journal.Stats().Bytes)
 	err = v.look(c, func(t tree) error {
-		// Orphans that nobody holds count as free, since a write that needs the room reaps them.
+		// So do orphans that nobody holds, since a write that needs the room reaps them.
 		bytes, nodes := t.bytes(), t.nodes.Len()
 		v.eachLooseLocked(func(ino vfs.Ino, _ vfs.Time) bool {
 			_, inJournal := t.covered(&inode{node: *t.nodes.Get(inoKey(ino))}, 0, vfs.MaxFileSize)
-			bytes, nodes = bytes-int64(inJournal), nodes-1
+			bytes, nodes, space.Free = bytes-int64(inJournal), nodes-1, space.Free+int64(inJournal)
 			return true
 		})
 		bytes = max(bytes-v.meta.Base.Git.bytes(), 0)
