@@ -44,6 +44,10 @@ type Store interface {
 
 	// Ref returns what a ref names, following symbolic refs. It is zero if absent.
 	Ref(ctx context.Context, name plumbing.ReferenceName) (plumbing.Hash, error)
+	// RefNames lists the branches and tags, in no order.
+	RefNames() ([]plumbing.ReferenceName, error)
+	// HeadBranch returns the branch that HEAD names, or "" if HEAD is detached.
+	HeadBranch() (plumbing.ReferenceName, error)
 	// SwapRef moves a ref atomically and durably. A zero from means absent. After
 	// ErrMoved or ErrCheckedOut nothing has changed. After another error the ref
 	// has either value.
@@ -60,3 +64,17 @@ type Store interface {
 	// Close stops background work and waits for it.
 	Close() error
 }
+
+// Shared is a Store on another host. Its refs are read as they were at the last
+// Refresh or swap. While the host is down, errors wrap remote.ErrUnavailable.
+//
+// A swap whose reply is lost is sent again. If another writer has moved the ref on
+// meanwhile, SwapRef fails with ErrMoved though it succeeded: only history can tell.
+type Shared interface {
+	Store
+	// Refresh learns what other writers have done.
+	Refresh(ctx context.Context) error
+}
+
+// DefaultBranch is what HEAD names in a new store.
+const DefaultBranch = plumbing.Main

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -122,18 +123,15 @@ type Refs struct {
 	Values map[plumbing.ReferenceName]plumbing.Hash
 }
 
-// Refs lists the server's refs, with HEAD.
+// Refs lists the server's refs.
 func (r *Remote) Refs(ctx context.Context) (refs Refs, err error) {
 	err = r.converse(ctx, uploadPack, func(_ conversation, adv *packp.AdvRefs) error {
 		if len(adv.Shallows) > 0 {
 			return errors.New("the server's repository is shallow")
 		}
-		refs.Values = make(map[plumbing.ReferenceName]plumbing.Hash, len(adv.References)+1)
+		refs.Values = make(map[plumbing.ReferenceName]plumbing.Hash, len(adv.References))
 		for name, h := range adv.References {
 			refs.Values[plumbing.ReferenceName(name)] = h
-		}
-		if adv.Head != nil {
-			refs.Values[plumbing.HEAD] = *adv.Head
 		}
 		for _, link := range adv.Capabilities.Get(capability.SymRef) {
 			if target, ok := strings.CutPrefix(link, "HEAD:"); ok {
@@ -145,10 +143,14 @@ func (r *Remote) Refs(ctx context.Context) (refs Refs, err error) {
 	return refs, err
 }
 
-// Fetch passes receive a pack of all that want needs and haves do not. The pack is
-// not thin. If the transfer breaks off, receive is called again from the start.
-func (r *Remote) Fetch(ctx context.Context, want plumbing.Hash, haves []plumbing.Hash, receive func(io.Reader) error) error {
-	return r.converse(ctx, uploadPack, func(c conversation, adv *packp.AdvRefs) error {
+// Fetch returns what a ref names now, or zero. It passes receive a pack of all
+// that this needs and haves do not, unless that is nothing. The pack is not thin.
+// If the transfer breaks off, receive is called again from the start.
+func (r *Remote) Fetch(ctx context.Context, name plumbing.ReferenceName, haves []plumbing.Hash, receive func(io.Reader) error) (want plumbing.Hash, err error) {
+	err = r.converse(ctx, uploadPack, func(c conversation, adv *packp.AdvRefs) error {
+		if want = adv.References[name.String()]; want.IsZero() || slices.Contains(haves, want) {
+			return nil
+		}
 		req := packp.NewUploadPackRequest()
 		req.Wants, req.Haves = []plumbing.Hash{want}, haves
 		req.Capabilities = common(adv, capability.OFSDelta, capability.Sideband64k, capability.NoProgress)
@@ -168,6 +170,7 @@ func (r *Remote) Fetch(ctx context.Context, want plumbing.Hash, haves []plumbing
 		defer meter.Finish()
 		return receive(io.TeeReader(networkReader{ctx, demultiplex(req.Capabilities, answer, nil)}, meter))
 	})
+	return want, err
 }
 
 // networkReader tells the network's failures from those of whoever reads.

@@ -1,9 +1,6 @@
 package local
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
@@ -17,13 +14,9 @@ func (s *Store) CopyPacked(b *pack.Builder, objects map[plumbing.Hash]bool) (res
 	if err != nil {
 		return nil, err
 	}
-	todo := maps.Clone(objects)
-	for _, p := range view.packs {
-		whole, err := b.Copy(p.Reader, todo, objects)
-		if err != nil {
-			return nil, err
-		}
-		rest = append(rest, whole...)
+	readers := make([]*pack.Reader, len(view.packs))
+	for i, p := range view.packs {
+		readers[i] = p.Reader
 	}
-	return slices.AppendSeq(rest, maps.Keys(todo)), nil
+	return b.CopyAll(readers, objects)
 }

@@ -92,6 +92,9 @@ func (s *Store) gather(b *pack.Builder, ids []plumbing.Hash) (gathered []plumbin
 		if p == nil || p.size > smallPack || isFile(stem+".keep") || bytes.Contains(indexed, []byte(id.String())) {
 			continue
 		}
+		if p.HasDeltas() { // It was fetched, and would grow.
+			continue
+		}
 		if err := b.AddPack(p.Reader); err != nil {
 			return nil, err
 		}

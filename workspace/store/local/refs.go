@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -78,14 +79,22 @@ func (s *Store) follow(name plumbing.ReferenceName) (plumbing.ReferenceName, plu
 	return name, plumbing.ZeroHash, errors.New("symbolic refs form a loop")
 }
 
-// HasBranches reports whether any branch can be found.
-func (s *Store) HasBranches() (found bool) {
-	_ = s.packed.each(func(name string, _ plumbing.Hash) { found = found || plumbing.ReferenceName(name).IsBranch() })
-	_ = filepath.WalkDir(s.path("refs/heads"), func(path string, d fs.DirEntry, err error) error {
-		found = found || err == nil && !d.IsDir() && !strings.HasSuffix(path, ".lock")
-		return nil
+// RefNames implements store.Store.
+func (s *Store) RefNames() (names []plumbing.ReferenceName, err error) {
+	defer explain(&err, "list the refs")
+	// Loose comes first, as in follow.
+	err = fs.WalkDir(os.DirFS(s.CommonDir), "refs", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			names = append(names, plumbing.ReferenceName(path))
+		}
+		if absent(err) {
+			return nil
+		}
+		return err
 	})
-	return found
+	err = errors.Join(err, s.packed.each(func(name string, _ plumbing.Hash) { names = append(names, plumbing.ReferenceName(name)) }))
+	slices.Sort(names)
+	return store.BranchesAndTags(slices.Values(slices.Compact(names))), err
 }
 
 // SwapRef implements store.Store.

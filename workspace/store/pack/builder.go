@@ -124,6 +124,21 @@ func (b *Builder) add(h plumbing.Hash, write func(*lane) error) error {
 // Add compresses an object from content, which must hold exactly header.Size bytes.
 // It takes h on trust.
 func (b *Builder) Add(h plumbing.Hash, header Header, content io.Reader) error {
+	return b.deflate(h, header, func(d *deflater) error {
+		n, err := io.CopyBuffer(d.zlib, io.LimitReader(content, header.Size+1), d.buf[:])
+		if err == nil && n != header.Size {
+			return fmt.Errorf("content is not the %d bytes that were announced", header.Size)
+		}
+		return err
+	})
+}
+
+// AddStream compresses an object that write produces. It takes h and header on trust.
+func (b *Builder) AddStream(h plumbing.Hash, header Header, write func(io.Writer) error) error {
+	return b.deflate(h, header, func(d *deflater) error { return write(d.zlib) })
+}
+
+func (b *Builder) deflate(h plumbing.Hash, header Header, fill func(*deflater) error) error {
 	return b.add(h, func(l *lane) error {
 		d := deflaters.Get().(*deflater)
 		defer deflaters.Put(d)
@@ -131,12 +146,8 @@ func (b *Builder) Add(h plumbing.Hash, header Header, content io.Reader) error {
 			return err
 		}
 		d.zlib.Reset(l)
-		n, err := io.CopyBuffer(d.zlib, io.LimitReader(content, header.Size+1), d.buf[:])
-		if err != nil {
+		if err := fill(d); err != nil {
 			return err
-		}
-		if n != header.Size {
-			return fmt.Errorf("content is not the %d bytes that were announced", header.Size)
 		}
 		return d.zlib.Close()
 	})
@@ -157,10 +168,18 @@ func appendEntryHeader(b []byte, h Header) []byte {
 
 // AddPack copies the entries of a pack that a Builder made, without inflating them.
 func (b *Builder) AddPack(r *Reader) error {
+	return b.AddSome(r, func(plumbing.Hash) bool { return true })
+}
+
+// AddSome is AddPack for the objects that are wanted.
+func (b *Builder) AddSome(r *Reader, wanted func(plumbing.Hash) bool) error {
 	z := newInflater()
 	defer z.release()
 	records, buf := r.records(), make([]byte, maxRead)
 	for i, rec := range records {
+		if !wanted(rec.hash) {
+			continue
+		}
 		end := r.size - int64(hashLen)
 		if i+1 < len(records) {
 			end = records[i+1].offset
@@ -240,7 +259,7 @@ func (l *lane) writeTo(w io.Writer) error {
 func (b *Builder) WritePack(w io.Writer) (checksum plumbing.Hash, err error) {
 	sum, out := sha1.New(), bufio.NewWriterSize(w, maxRead)
 	both := io.MultiWriter(sum, out)
-	if _, err := both.Write(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(b.Len()))); err != nil {
+	if _, err := both.Write(binary.BigEndian.AppendUint32([]byte(packMagic), uint32(b.Len()))); err != nil {
 		return checksum, err
 	}
 	for _, l := range b.lanes {
@@ -264,6 +283,10 @@ func (b *Builder) Index(checksum plumbing.Hash) ([]byte, error) {
 		}
 		start += l.size
 	}
+	return encodeIndex(&w, checksum)
+}
+
+func encodeIndex(w *idxfile.Writer, checksum plumbing.Hash) ([]byte, error) {
 	if err := w.OnFooter(checksum); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package pack
 import (
 	"hash/crc32"
 	"io"
+	"maps"
+	"slices"
 	"sort"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -10,6 +12,20 @@ import (
 
 // worthCopying is how many of a pack's entries can be listed in the time that it takes to compress one.
 const worthCopying = 500
+
+// CopyAll adds those of the objects that can be copied from readers as they are
+// stored, deltas included. The caller must add the rest, which it returns.
+func (b *Builder) CopyAll(readers []*Reader, objects map[plumbing.Hash]bool) (rest []plumbing.Hash, err error) {
+	todo := maps.Clone(objects)
+	for _, r := range readers {
+		whole, err := b.Copy(r, todo, objects)
+		if err != nil {
+			return nil, err
+		}
+		rest = append(rest, whole...)
+	}
+	return slices.AppendSeq(rest, maps.Keys(todo)), nil
+}
 
 // Copy adds, without inflating them, the objects of todo that r holds, and takes
 // them out of todo. A delta is copied only if its base is one of all, which the

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"iter"
 	"runtime"
 	"sort"
 	"strings"
@@ -80,11 +81,27 @@ func (x *Index) seek(h plumbing.Hash) int {
 	return lo + sort.Search(hi-lo, func(i int) bool { return bytes.Compare(x.name(lo+i), h[:]) >= 0 })
 }
 
+// Position returns an object's place in the order of All.
+func (x *Index) Position(h plumbing.Hash) (i int, ok bool) {
+	defer runtime.KeepAlive(x)
+	i = x.seek(h)
+	return i, i < x.len() && plumbing.Hash(x.name(i)) == h
+}
+
+// All yields each object and its offset, in order of name.
+func (x *Index) All() iter.Seq2[plumbing.Hash, int64] {
+	return func(yield func(plumbing.Hash, int64) bool) {
+		defer runtime.KeepAlive(x)
+		for i := 0; i < x.len() && yield(plumbing.Hash(x.name(i)), x.offset(i)); i++ {
+		}
+	}
+}
+
 // Find returns where an object begins in the pack.
 func (x *Index) Find(h plumbing.Hash) (offset int64, ok bool) {
 	defer runtime.KeepAlive(x)
-	i := x.seek(h)
-	if i == x.len() || plumbing.Hash(x.name(i)) != h {
+	i, ok := x.Position(h)
+	if !ok {
 		return 0, false
 	}
 	return x.offset(i), true

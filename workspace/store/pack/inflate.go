@@ -64,6 +64,9 @@ func (z *inflater) seek(file io.ReaderAt, offset int64) {
 	z.raw.Reset(&z.source)
 }
 
+// position returns the offset of the next byte of raw.
+func (z *inflater) position() int64 { return z.source.offset - int64(z.raw.Buffered()) }
+
 // expect sizes the next read for a stream that inflates to size bytes.
 func (z *inflater) expect(size int64) { z.source.next = min(max(size/2, firstRead), maxRead) }
 

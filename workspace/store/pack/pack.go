@@ -7,16 +7,19 @@ package pack
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/wsfsd/wsfsd/workspace/internal/clock"
+	"github.com/wsfsd/wsfsd/workspace/internal/tempfile"
 )
 
 const (
 	hashLen   = len(plumbing.ZeroHash)
 	headerLen = 12
+	packMagic = "PACK\x00\x00\x00\x02"
 )
 
 // ErrCorrupt is wrapped by every error about malformed data.
@@ -51,6 +54,9 @@ type place struct {
 	reader uint64
 	offset int64
 }
+
+// TempFile returns an open file that has no name.
+func (s *Scratch) TempFile() (*os.File, error) { return tempfile.New(s.dir) }
 
 // NewScratch keeps up to memory bytes of delta bases. What is too large for
 // memory goes to unlinked files in dir.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
@@ -23,6 +24,7 @@ type Reader struct {
 	size    int64
 	scratch *Scratch
 	id      uint64
+	locate  func(plumbing.Hash) (int64, bool) // finds a delta's base
 }
 
 // NewReader checks that index belongs to the pack, which is size bytes long.
@@ -37,7 +39,7 @@ func NewReader(file io.ReaderAt, size int64, index *Index, scratch *Scratch) (*R
 	if checksum != index.checksum {
 		return nil, corrupt("pack does not match its index")
 	}
-	return &Reader{Index: index, file: file, size: size, scratch: scratch, id: scratch.readers.Add(1)}, nil
+	return &Reader{Index: index, file: file, size: size, scratch: scratch, id: scratch.readers.Add(1), locate: index.Find}, nil
 }
 
 // entry is the header of a packed object. For a delta, Size is the delta's own.
@@ -70,7 +72,7 @@ func (r *Reader) entryAt(z *inflater, offset int64) (entry, error) {
 		distance, n := baseDistance(rest)
 		e.base, rest, ok = offset-distance, rest[n:], distance > 0
 	case e.Type == plumbing.REFDeltaObject && len(rest) >= hashLen:
-		e.base, ok = r.Find(plumbing.Hash(rest))
+		e.base, ok = r.locate(plumbing.Hash(rest))
 		rest = rest[hashLen:]
 	}
 	if !ok {
@@ -181,18 +183,33 @@ func (c chain) isPlain() bool { return len(c.deltas) == 0 && c.cached == nil }
 // checkEntry compares the entry that z has just inflated with the index's CRC.
 // zlib's own checksum misses some single flipped bits.
 func (r *Reader) checkEntry(z *inflater, h plumbing.Hash, offset int64) error {
-	var crc uint32
-	for end := z.source.offset - int64(z.raw.Buffered()); offset < end; offset += maxRead {
+	crc, err := r.entryCRC(z, offset)
+	if err == nil && !r.hasCRC(h, crc) {
+		return corrupt("object does not match its checksum")
+	}
+	return err
+}
+
+// entryCRC returns the CRC of the entry that z has just inflated.
+func (r *Reader) entryCRC(z *inflater, offset int64) (crc uint32, err error) {
+	for end := z.position(); offset < end; offset += maxRead {
 		part := z.buf[:min(end-offset, maxRead)]
 		if n, err := r.file.ReadAt(part, offset); n < len(part) {
-			return inflateError(err)
+			return 0, inflateError(err)
 		}
 		crc = crc32.Update(crc, crc32.IEEETable, part)
 	}
-	if !r.hasCRC(h, crc) {
-		return corrupt("object does not match its checksum")
-	}
-	return nil
+	return crc, nil
+}
+
+// HasDeltas reports whether any entry is a delta.
+func (r *Reader) HasDeltas() bool {
+	z := newInflater()
+	defer z.release()
+	return slices.ContainsFunc(r.records(), func(rec record) bool {
+		e, err := r.entryAt(z, rec.offset)
+		return err == nil && !whole(e.Type)
+	})
 }
 
 // startTop returns the object's header. If it is a delta, that stays open in z
