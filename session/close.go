@@ -98,7 +98,7 @@ func (m *Manager) remove(s *Session, checked *frozen) error {
 		logErr = m.journal.Sync(m.journal.End())
 	}
 	if logErr != nil {
-		s.origin.log.Warn("the session is closed, but may be back after a restart", "error", logErr)
+		m.log.Warn("the session is closed, but may be back after a restart", "session", s.name, "error", logErr)
 	}
 	return nil
 }

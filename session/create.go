@@ -81,7 +81,8 @@ func (m *Manager) New(ctx context.Context, name string, settings Settings) (*Ses
 		return nil, err
 	}
 	var made []*Session
-	if template := (meta{Settings: settings, Origin: at, OriginTime: m.clock.tick(), Base: base{Revision: at}}); settings.Git {
+	template := meta{Settings: settings, Origin: at, OriginTime: m.clock.tick(), Base: base{Revision: at}}
+	if template.Ephemeral = ws.Describe().Kind == workspace.KindMemory; settings.Git {
 		made, err = m.createWithGit(ctx, ws, name, template)
 	} else {
 		made, err = m.create(nil, []string{name}, template)

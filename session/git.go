@@ -53,6 +53,9 @@ func checkGit(ws *workspace.Workspace, settings Settings) error {
 	if settings.Git && (len(settings.Only) > 0 || ws.Rules().Hides()) {
 		return errGitShows("paths are hidden by a rule or by --only")
 	}
+	if settings.Git && ws.Describe().Root != "" {
+		return errGitShows("the workspace has a root")
+	}
 	return nil
 }
 
@@ -60,9 +63,6 @@ func checkGit(ws *workspace.Workspace, settings Settings) error {
 func (m *Manager) createWithGit(ctx context.Context, ws *workspace.Workspace, name string, template meta) ([]*Session, error) {
 	if err := checkGit(ws, template.Settings); err != nil {
 		return nil, err
-	}
-	if whole, err := ws.ServesWhole(template.Origin); err != nil || !whole {
-		return nil, cmp.Or(err, errGitShows("the workspace has a root"))
 	}
 	files := m.newGitFiles()
 	defer files.release()

@@ -108,6 +108,10 @@ func Open(opts Options) (*Manager, error) {
 	m.memo = newMemo()
 	m.boot()
 	for _, s := range m.List() {
+		if s.meta.Ephemeral {
+			_ = m.remove(s, nil) // it fails only for a session that is closed
+			continue
+		}
 		if err := s.attach(); err != nil {
 			return nil, errors.Join(fmt.Errorf("session %s: %w", s.name, err), m.journal.Close())
 		}

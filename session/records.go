@@ -48,6 +48,8 @@ type meta struct {
 	Borrowed []workspace.Hash `json:"borrowed,omitempty"`
 	// Trial marks the fork in which a commit is checked, which ends with the process.
 	Trial bool `json:"trial,omitempty"`
+	// Ephemeral marks a session of a workspace in memory, which also ends with the process.
+	Ephemeral bool `json:"ephemeral,omitempty"`
 	// History lists the packs that its .git began with.
 	History []sharedPack `json:"history,omitempty"`
 	// Intent is a commit that may or may not have landed.

@@ -27,6 +27,7 @@ type Blob struct {
 // read returns an object of a known type. Its Data is nil if it is larger than limit.
 func (w *Workspace) read(h Hash, want plumbing.ObjectType, limit int64) (pack.Object, error) {
 	o, err := w.store.Read(h, limit)
+	w.shared.note(err)
 	if err == nil && o.Type != want {
 		return pack.Object{}, fmt.Errorf("%s is a %s, not a %s", h, o.Type, want)
 	}

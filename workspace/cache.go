@@ -23,6 +23,7 @@ type Cache struct {
 	commits *clock.Cache[Hash, *commit]
 	files   *fileCache
 	scratch *pack.Scratch
+	ranges  int64 // the disk that each bucket may use besides
 }
 
 // NewCache returns a cache with budgets in bytes. Zero picks 256 MiB of memory
@@ -40,6 +41,7 @@ func NewCache(dir string, memory, disk int64) (*Cache, error) {
 		blobs:   clock.New[Hash, []byte](16 * share),
 		commits: clock.New[Hash, *commit](share),
 		scratch: pack.NewScratch(dir, 4*share),
+		ranges:  cmp.Or(disk, defaultDisk) / 8,
 		files:   newFileCache(dir, cmp.Or(disk, defaultDisk)),
 	}, nil
 }

@@ -59,8 +59,17 @@ func (w *Workspace) commit(h Hash) (*commit, error) {
 	return w.cache.commits.Put(h, c, int64(96+len(h)*len(c.parents))), nil
 }
 
-// revision takes the zero hash for an unborn branch.
+// revision returns a commit with the tree that is served from it.
 func (w *Workspace) revision(h Hash) (Revision, error) {
+	r, err := w.wholeRevision(h)
+	if err == nil {
+		r.Tree, err = w.served(r.Tree)
+	}
+	return r, err
+}
+
+// wholeRevision ignores the root. It takes the zero hash for an unborn branch.
+func (w *Workspace) wholeRevision(h Hash) (Revision, error) {
 	if h.IsZero() {
 		return Revision{Tree: EmptyTree}, nil
 	}

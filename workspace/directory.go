@@ -71,7 +71,7 @@ func (w *Workspace) commitDirectory(ctx context.Context, last Hash) error {
 	if err := s.walk("", nil); err != nil {
 		return err
 	}
-	before, err := w.revision(last)
+	before, err := w.wholeRevision(last)
 	if err != nil {
 		return err
 	}

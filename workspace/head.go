@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/store"
 )
 
@@ -40,24 +41,32 @@ func (w *Workspace) Head(ctx context.Context) (Revision, error) {
 }
 
 func (w *Workspace) position(ctx context.Context) (at position, err error) {
+	if err := w.refresh(ctx); err != nil {
+		return at, err
+	}
 	w.headMu.Lock()
 	defer w.headMu.Unlock()
 	for range maxSwaps {
 		if at, err = w.positionLocked(ctx); !errors.Is(err, store.ErrMoved) {
 			return at, err
 		}
+		if err := w.refresh(ctx); err != nil {
+			return at, err
+		}
 	}
 	return position{}, &ConflictError{Reason: "another program keeps moving " + w.description.Branch + ": try again"}
 }
 
-func (w *Workspace) positionLocked(ctx context.Context) (at position, err error) {
-	if at.tip, err = w.store.Ref(ctx, w.target); err != nil {
-		return at, err
+func (w *Workspace) tips(ctx context.Context) (at settlement, err error) {
+	if at.tip, err = w.store.Ref(ctx, w.target); err == nil && w.upstream != "" {
+		at.upstream, err = w.store.Ref(ctx, w.upstream)
 	}
-	if w.upstream != "" {
-		if at.upstream, err = w.store.Ref(ctx, w.upstream); err != nil {
-			return at, err
-		}
+	return at, err
+}
+
+func (w *Workspace) positionLocked(ctx context.Context) (at position, err error) {
+	if at.settlement, err = w.tips(ctx); err != nil {
+		return at, err
 	}
 	head := cmp.Or(at.tip, at.upstream, w.start)
 	if at.tip.IsZero() || at.upstream.IsZero() {
@@ -107,8 +116,8 @@ func (w *Workspace) noteFollowed(ctx context.Context, upstream Hash) error {
 	if err != nil || was == upstream {
 		return err
 	}
-	if err := w.store.SwapRef(ctx, ref, was, upstream); !errors.Is(err, store.ErrMoved) {
+	if err := w.store.SwapRef(ctx, ref, was, upstream); !errors.Is(err, store.ErrMoved) && !errors.Is(err, remote.ErrRefused) {
 		return err
 	}
-	return nil // Another server has just noted its own.
+	return nil // Another server has just noted its own, or the host takes only branches.
 }

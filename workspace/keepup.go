@@ -2,9 +2,11 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
 
@@ -60,15 +62,25 @@ func (w *Workspace) keepUpLocked(ctx context.Context, at *position) (head Hash, 
 		}
 		return at.tip, err
 	}
-	if at.stuck = w.checkMovable(); at.stuck != nil {
-		if next == join {
-			return at.tip, nil
-		}
-		return at.upstream, nil
+	if at.stuck = w.checkMovable(); at.stuck == nil {
+		head, err = k.take(next)
 	}
-	if at.tip, err = k.take(next); err != nil {
+	if errors.Is(err, remote.ErrRefused) && next != join { // The host may allow only fast-forwards.
+		k.tree = k.upstream.tree
+		head, err = k.take(join)
+	}
+	if errors.Is(err, remote.ErrRefused) {
+		at.stuck = err
+	}
+	switch {
+	case at.stuck != nil && next == join:
+		return at.tip, nil
+	case at.stuck != nil:
+		return at.upstream, nil
+	case err != nil:
 		return head, err
 	}
+	at.tip = head
 	w.settled = at.settlement
 	return at.tip, w.noteFollowed(ctx, at.upstream)
 }
@@ -77,7 +89,7 @@ func (w *Workspace) keepUpLocked(ctx context.Context, at *position) (head Hash, 
 func (w *Workspace) report(next step, conflicts []string, tip Hash) {
 	paths := make([]string, len(conflicts))
 	for i, path := range conflicts {
-		if paths[i] = path; w.opts.Rules.At(path).Verdict(false).Hidden {
+		if paths[i] = path; w.hides(path) {
 			paths[i] = "(hidden)"
 		}
 	}

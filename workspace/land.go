@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"golang.org/x/sync/errgroup"
@@ -56,6 +57,7 @@ type landing struct {
 	draft  *draft
 	author identity
 	tree   Hash
+	sent   Hash // the commit of the last try
 }
 
 // Land merges a proposal onto the head and commits it, in turn with other
@@ -82,10 +84,15 @@ func (w *Workspace) Land(ctx context.Context, p Proposal) (Landing, error) {
 		return Landing{}, err
 	}
 	defer func() { <-w.queue }()
-	for range maxSwaps {
+	for losses, again := 1, true; again; losses++ {
+		began := time.Now()
 		result, err := w.tryLanding(ctx, l, b)
 		if !errors.Is(err, store.ErrMoved) {
+			w.shared.note(err)
 			return result, err
+		}
+		if again, err = w.standBack(ctx, losses, time.Since(began)); err != nil {
+			return Landing{}, err
 		}
 		// The pin on l.tree keeps the contents, so the next pack needs only the merge.
 		b.Close()
@@ -176,6 +183,12 @@ func (w *Workspace) tryLanding(ctx context.Context, l *landing, b *pack.Builder)
 	if err != nil {
 		return Landing{}, err
 	}
+	if w.shared != nil && !l.sent.IsZero() {
+		// The last try may have lost only its reply.
+		if landed, err := w.landed(ctx, l.sent); landed || err != nil {
+			return Landing{Commit: l.sent, Tree: l.tree}, err
+		}
+	}
 	merged, err := w.mergeOnto(at, l, b)
 	if err != nil {
 		return Landing{}, err
@@ -207,6 +220,7 @@ func (w *Workspace) tryLanding(ctx context.Context, l *landing, b *pack.Builder)
 			return Landing{}, err
 		}
 	}
+	l.sent = result.Commit
 	if err := w.advance(ctx, at, result.Commit); err != nil {
 		return Landing{}, w.explainCheckedOut(err)
 	}
@@ -231,10 +245,17 @@ func (w *Workspace) mergeOnto(at position, l *landing, b *pack.Builder) (merged 
 	if err := errors.Join(at.stuck, w.checkMovable()); err != nil {
 		return merged, w.explainCheckedOut(err)
 	}
-	if err := l.draft.addTo(b, tree); err != nil {
+	whole, err := w.wholeRevision(at.head.Commit)
+	if err != nil {
 		return merged, err
 	}
-	commit, err := w.addCommit(b, tree, l.author, l.Message, at.head.Commit)
+	if whole.Tree, err = l.draft.graft(whole.Tree, w.opts.Root, tree); err != nil {
+		return merged, err
+	}
+	if err := l.draft.addTo(b, whole.Tree); err != nil {
+		return merged, err
+	}
+	commit, err := w.addCommit(b, whole.Tree, l.author, l.Message, at.head.Commit)
 	return Revision{Commit: commit, Tree: tree}, err
 }
 
@@ -251,6 +272,13 @@ func (w *Workspace) explainCheckedOut(err error) error {
 // Landed reports whether a commit from an Intent reached the branch, even if
 // the branch has been reset since.
 func (w *Workspace) Landed(ctx context.Context, commit Hash) (bool, error) {
+	if err := w.refresh(ctx); err != nil {
+		return false, err
+	}
+	return w.landed(ctx, commit)
+}
+
+func (w *Workspace) landed(ctx context.Context, commit Hash) (bool, error) {
 	h, err := w.history(ctx)
 	if err != nil {
 		return false, err

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/store/local"
 )
 
@@ -22,6 +24,7 @@ type state struct {
 	Version  int    `json:"version"`
 	Owner    string `json:"owner"` // names our pins and locks
 	Location string `json:"location"`
+	Root     string `json:"root,omitempty"`
 	Witness  string `json:"witness"` // an object that a session needs, or "" if none does
 }
 
@@ -30,7 +33,7 @@ func (w *Workspace) statePath() string { return filepath.Join(w.opts.StateDir, "
 func (w *Workspace) loadState() error {
 	data, err := os.ReadFile(w.statePath())
 	if errors.Is(err, fs.ErrNotExist) {
-		s := state{Version: stateVersion, Owner: strings.ToLower(rand.Text()[:16]), Location: w.description.Location}
+		s := state{Version: stateVersion, Owner: strings.ToLower(rand.Text()[:16]), Location: w.description.Location, Root: w.opts.Root}
 		return errors.Join(w.saveState(s), local.HostDisk{}.SyncDir(filepath.Dir(w.opts.StateDir)))
 	} else if err != nil {
 		return err
@@ -72,14 +75,18 @@ func (w *Workspace) loadPins() error {
 	}
 	s := w.state
 	if s.Witness != "" && !w.isSameRepository() {
-		began := s.Location
-		if began == "" {
-			began = "an empty workspace"
-		}
-		return fmt.Errorf("the sessions in %s began on another repository (%s): serve that one, or choose another state directory", w.opts.StateDir, began)
+		return w.errAnotherRepository()
 	}
-	s.Location = w.description.Location
+	if s.Witness != "" && s.Root != w.opts.Root {
+		return fmt.Errorf("the sessions in %s began with the root %q: close them before you change it, or choose another state directory", w.opts.StateDir, s.Root)
+	}
+	s.Location, s.Root = w.description.Location, w.opts.Root
 	return w.saveState(s)
+}
+
+func (w *Workspace) errAnotherRepository() error {
+	return fmt.Errorf("the sessions in %s began on another repository (%s): serve that one, or choose another state directory",
+		w.opts.StateDir, cmp.Or(w.state.Location, "an empty workspace"))
 }
 
 func (w *Workspace) isSameRepository() bool {
@@ -87,7 +94,7 @@ func (w *Workspace) isSameRepository() bool {
 	if was == is && len(w.pins) == 0 {
 		// A read-only server sets no pins, and a user may have deleted them.
 		_, err := w.header(plumbing.NewHash(w.state.Witness))
-		return err == nil
+		return err == nil || errors.Is(err, remote.ErrUnavailable)
 	}
 	if was != is && w.ownsStore() {
 		// Here the pins prove nothing. A directory has moved if it is gone from where it was.
@@ -101,7 +108,7 @@ func (w *Workspace) isSameRepository() bool {
 // Pin durably keeps a commit or a tree from git gc. It is free if h is pinned
 // already, and writes nothing to a read-only repository.
 func (w *Workspace) Pin(h Hash) error {
-	if h.IsZero() || h == EmptyTree {
+	if h.IsZero() || h == EmptyTree || w.description.Kind == KindMemory {
 		return nil
 	}
 	w.pinMu.Lock()

@@ -76,6 +76,14 @@ func (w *Workspace) lookup(ctx context.Context, name string) ([]Hash, error) {
 	if name == "@" {
 		name = "HEAD"
 	}
+	if plumbing.IsHash(name) { // This needs no network if the object is here.
+		if _, err := w.store.Stat(plumbing.NewHash(name)); err == nil {
+			return []Hash{plumbing.NewHash(name)}, nil
+		}
+	}
+	if err := w.refresh(ctx); err != nil {
+		return nil, err
+	}
 	if name == branchName(w.target) || name == "HEAD" && w.ownsStore() {
 		// It may not exist yet, or be due to keep up.
 		if head, err := w.Head(ctx); err != nil || !head.Commit.IsZero() {
@@ -95,7 +103,18 @@ func (w *Workspace) lookup(ctx context.Context, name string) ([]Hash, error) {
 	if len(name) < minAbbreviation || len(name) > 2*len(Hash{}) || strings.Trim(name, "0123456789abcdef") != "" {
 		return nil, nil
 	}
-	return w.store.Match(name)
+	found, err := w.store.Match(name)
+	if err != nil || len(found) > 0 || w.description.Kind != KindRemote {
+		return found, err
+	}
+	// It may be on a branch that has not been fetched.
+	names, err := w.store.RefNames()
+	for i := 0; i < len(names) && err == nil && len(found) == 0; i++ {
+		if _, err = w.store.Ref(ctx, names[i]); err == nil {
+			found, err = w.store.Match(name)
+		}
+	}
+	return found, err
 }
 
 // peel follows annotated tags.

@@ -11,14 +11,16 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 	"github.com/wsfsd/wsfsd/workspace/store"
 	"github.com/wsfsd/wsfsd/workspace/store/local"
@@ -34,10 +36,15 @@ type Revision struct{ Commit, Tree Hash }
 // Options says what to open.
 type Options struct {
 	Name string
-	// Store is the path of a repository or a plain directory. If it is empty, so is the workspace.
+	// Store is the path of a repository or a plain directory, a git URL, s3://bucket/prefix
+	// or Memory. If it is empty, so is the workspace, and its commits are kept in StateDir.
 	Store string
+	// Access says how to reach a git URL or a bucket.
+	Access remote.Access
+	// Root, of the form "a/b", is the one folder that is served. Commits leave the rest alone.
+	Root string
 	// Branch receives the commits. By default that is the HEAD branch of a bare
-	// repository, and wsfsd/<HEAD branch> of one with a work tree.
+	// repository or a bucket, and wsfsd/<HEAD branch> of a work tree or a git URL.
 	Branch string
 	// StateDir is this workspace's own folder. One process at a time may use it.
 	StateDir string
@@ -64,18 +71,24 @@ const (
 	KindWorkTree  Kind = "work tree"
 	KindDirectory Kind = "directory"
 	KindEmpty     Kind = "empty"
+	KindMemory    Kind = "memory"
+	KindRemote    Kind = "git remote"
+	KindBucket    Kind = "S3 bucket"
 )
 
 // Description is what a user needs to know about a workspace.
 type Description struct {
 	Kind     Kind
 	Location string // what was opened. It is "" for KindEmpty.
-	GitDir   string // where the commits are
+	Root     string
+	GitDir   string // where the commits are on this machine, if they are
 	Follows  string // the branch that Branch keeps up with, if any
 	Branch   string // where commits go
 	ReadOnly bool
 	// Stalled lists the conflicting paths that kept Branch from keeping up when it last tried.
 	Stalled []string
+	// Outage is why a store on another host could not be used when that was last tried.
+	Outage error
 }
 
 // Workspace is safe for concurrent use.
@@ -86,6 +99,7 @@ type Workspace struct {
 	description Description
 	store       store.Store
 	local       *local.Store // nil unless store is on this machine
+	shared      *sharedStore // nil unless it is on another
 	author      identity     // for a proposal that names none
 
 	target   plumbing.ReferenceName // where commits go
@@ -105,7 +119,23 @@ type Workspace struct {
 }
 
 // Open opens a workspace. It refuses a StateDir whose sessions began on another repository.
-func Open(ctx context.Context, opts Options) (_ *Workspace, err error) {
+func Open(ctx context.Context, opts Options) (*Workspace, error) {
+	w, err := newWorkspace(opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.open(ctx); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func newWorkspace(opts Options) (_ *Workspace, err error) {
+	if opts.Root != "" {
+		if err := CheckPath(opts.Root, filemode.Dir); err != nil {
+			return nil, fmt.Errorf("bad root: %s", err.Error())
+		}
+	}
 	if opts.StateDir == "" {
 		return nil, errors.New("a workspace needs a state directory")
 	}
@@ -125,34 +155,12 @@ func Open(ctx context.Context, opts Options) (_ *Workspace, err error) {
 			return nil, err
 		}
 	}
-	if err := w.open(ctx); err != nil {
-		return nil, errors.Join(err, w.Close())
-	}
 	return w, nil
 }
 
 func (w *Workspace) open(ctx context.Context) error {
-	repo, err := w.findRepository()
-	if err != nil {
+	if err := w.openStore(ctx); err != nil {
 		return err
-	}
-	if err := w.loadState(); err != nil {
-		return err
-	}
-	w.local, err = local.Open(repo, local.Options{
-		Owner:    w.state.Owner,
-		Ledger:   filepath.Join(w.opts.StateDir, "packs"),
-		ReadOnly: w.opts.ReadOnly && !w.ownsStore(),
-		Scratch:  w.cache.scratch,
-		Disk:     w.opts.disk,
-		Log:      w.log,
-	})
-	if err != nil {
-		return err
-	}
-	w.store, w.author = w.local, defaultAuthor(repo.Identity())
-	if repo.Partial {
-		w.log.Warn("this is a partial clone: files that git has not fetched cannot be read")
 	}
 	if err := w.loadPins(); err != nil {
 		return err
@@ -161,52 +169,11 @@ func (w *Workspace) open(ctx context.Context) error {
 		return err
 	}
 	if w.description.Kind == KindDirectory {
-		return w.importDirectory(ctx)
-	}
-	return nil
-}
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-// findRepository returns the repository that holds the commits, making it if it is ours.
-func (w *Workspace) findRepository() (repo *local.Repository, err error) {
-	d := &w.description
-	d.Kind, d.ReadOnly = KindEmpty, w.opts.ReadOnly
-	if w.opts.Store != "" {
-		if d.Location, err = realPath(w.opts.Store); err != nil {
-			return nil, err
-		}
-		if info, err := os.Stat(d.Location); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("%s is not a directory", w.opts.Store)
-		}
-		switch repo, err = local.Find(d.Location); {
-		case errors.Is(err, local.ErrNotRepository):
-			d.Kind = KindDirectory
-		case err != nil:
-			return nil, err
-		case repo.Bare:
-			d.Kind = KindBare
-		default:
-			d.Kind = KindWorkTree
+		if err := w.importDirectory(ctx); err != nil {
+			return err
 		}
 	}
-	if w.ownsStore() {
-		dir := filepath.Join(w.opts.StateDir, "store.git")
-		if err := local.Init(dir); err != nil {
-			return nil, err
-		}
-		if repo, err = local.Find(dir); err != nil {
-			return nil, err
-		}
-	}
-	d.GitDir = repo.CommonDir
-	return repo, nil
+	return w.checkRoot(ctx)
 }
 
 // ownsStore reports whether the commits are kept in the state directory.
@@ -215,7 +182,7 @@ func (w *Workspace) ownsStore() bool {
 }
 
 func (w *Workspace) chooseBranches(ctx context.Context) error {
-	head, err := w.local.HeadBranch()
+	head, err := w.store.HeadBranch()
 	if err != nil {
 		return err
 	}
@@ -227,7 +194,7 @@ func (w *Workspace) chooseBranches(ctx context.Context) error {
 		}
 		name := cmp.Or(w.opts.Branch, "wsfsd/detached-"+w.start.String()[:12])
 		w.target = plumbing.NewBranchReferenceName(branchName(plumbing.ReferenceName(name)))
-	case w.description.Kind != KindWorkTree:
+	case w.description.Kind != KindWorkTree && w.description.Kind != KindRemote:
 		w.target = head
 	case onOurs:
 		w.target, w.upstream = head, plumbing.NewBranchReferenceName(followed)
@@ -238,13 +205,16 @@ func (w *Workspace) chooseBranches(ctx context.Context) error {
 		return fmt.Errorf("%q is not a valid branch name", branchName(w.target))
 	}
 	w.description.Branch, w.description.Follows = branchName(w.target), branchName(w.upstream)
-	tip, err := w.store.Ref(ctx, w.target)
+	at, err := w.tips(ctx) // A first fetch happens here, and not in the first session.
 	switch {
-	case err != nil || !tip.IsZero():
+	case err != nil || !at.tip.IsZero() || !at.upstream.IsZero():
 	case !w.start.IsZero():
 		w.log.Info("the first commit will create the branch", "branch", w.description.Branch, "from", w.start.String())
-	case w.description.Kind == KindBare && w.opts.Branch == "" && w.local.HasBranches():
-		return fmt.Errorf("HEAD names %s, which does not exist, though other branches do: choose one with --branch", w.description.Branch)
+	case (w.description.Kind == KindBare || w.shared != nil) && w.opts.Branch == "":
+		var names []plumbing.ReferenceName
+		if names, err = w.store.RefNames(); slices.ContainsFunc(names, plumbing.ReferenceName.IsBranch) {
+			return fmt.Errorf("HEAD names %s, which does not exist, though other branches do: choose one with --branch", branchName(head))
+		}
 	}
 	return err
 }
@@ -269,6 +239,7 @@ func Enclosing(dir string) (repo string, ok bool) { return local.Enclosing(dir) 
 
 // Close stops background work. No other call may be running.
 func (w *Workspace) Close() (err error) {
+	w.shared.close()
 	if w.store != nil {
 		err = w.store.Close()
 	}
@@ -290,5 +261,6 @@ func (w *Workspace) Describe() Description {
 	if paths := w.stalled.Load(); paths != nil {
 		d.Stalled = *paths
 	}
+	d.Outage = w.shared.failure()
 	return d
 }

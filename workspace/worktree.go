@@ -66,7 +66,7 @@ func (w *Workspace) hasStagedEdits(ctx context.Context, idx *index.Index) (bool,
 	if err != nil {
 		return false, err
 	}
-	head, err := w.revision(tip)
+	head, err := w.wholeRevision(tip)
 	if err != nil {
 		return false, err
 	}

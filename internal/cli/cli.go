@@ -29,7 +29,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := a.root()
 	root.SetArgs(args)
+	ctx, clearBar := a.withProgressBar(ctx)
 	cmd, err := root.ExecuteContextC(ctx)
+	clearBar()
 	if err == nil {
 		return 0
 	}
@@ -75,6 +77,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("The server:", a.serveCommand(), a.statusCommand(), a.logCommand(), a.doctorCommand(), a.fsckCommand())
+	group("Stores:", a.importCommand(), a.exportCommand())
 	group("Sessions:", a.newCommand(), a.lsCommand(), a.forkCommand(), a.closeCommand())
 	group("Reaching a session:", a.mountCmdCommand(), a.s3EnvCommand(), a.accessCommand())
 	group("On this machine:", a.runCommand(), a.mountCommand(), a.unmountCommand(), a.attachCommand(), a.collectCommand(), a.detachCommand())

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"os"
 	"sync"
@@ -14,19 +15,21 @@ import (
 
 // progressBar shows the latest task on one line of a terminal.
 type progressBar struct {
-	out io.Writer // nil if that is no terminal
+	out io.Writer
 
 	mu   sync.Mutex
 	task string
 	bar  *progressbar.ProgressBar
 }
 
-// newProgressBar returns a bar on stderr, which the caller clears before it prints anything.
-func (a *app) newProgressBar() *progressBar {
-	if f, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		return &progressBar{out: f}
+// withProgressBar returns a context whose long tasks, here or in the server, show on stderr if that is a terminal.
+func (a *app) withProgressBar(ctx context.Context) (_ context.Context, clearBar func()) {
+	f, ok := a.stderr.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return ctx, func() {}
 	}
-	return &progressBar{}
+	bar := &progressBar{out: f}
+	return progress.With(ctx, bar.show), bar.clear
 }
 
 // show is a progress.Func.
@@ -36,7 +39,7 @@ func (p *progressBar) show(r progress.Report) {
 	if r.Finished || r.Task != p.task {
 		p.clearLocked()
 	}
-	if r.Finished || p.out == nil {
+	if r.Finished {
 		return
 	}
 	if p.bar == nil {

@@ -29,12 +29,14 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Serve a repository",
 		Long: `Serve a git repository or a plain directory, until SIGINT or SIGTERM.
 
+REPO may also be a git URL, github:OWNER/REPO, s3://BUCKET/PREFIX or memory:.
 Without REPO it serves the enclosing repository, or else an empty workspace.
 A checkout is left untouched: commits go to the branch wsfsd/<its branch>.
 
 An ADDR is HOST:PORT (port 0 picks a free one), unix:PATH or off.`,
 		Example: `  wsfsd serve
   wsfsd serve ~/src/app.git --branch agents --s3 off
+  wsfsd serve https://git.example.com/app.git --token-env GIT_TOKEN
   wsfsd serve --config wsfsd.toml`,
 		Args: positional,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -47,6 +49,7 @@ An ADDR is HOST:PORT (port 0 picks a free one), unix:PATH or off.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.configFile, "config", "", "read workspaces and rules from the TOML `FILE`")
 	flags.StringVar(&f.branch, "branch", "", "commit to the branch `B`")
+	addAccessFlags(cmd, &f.access)
 	flags.BoolVar(&f.ReadOnly, "read-only", false, "refuse every write, and write nothing to the repository")
 	for _, l := range server.Listeners() {
 		f.listen[l.Protocol] = flags.String(string(l.Protocol), string(l.Default), "serve "+l.Title+" at `ADDR`")

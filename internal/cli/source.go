@@ -2,11 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/wsfsd/wsfsd/internal/config"
@@ -14,6 +11,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/server"
 	"github.com/wsfsd/wsfsd/internal/statedir"
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
@@ -22,17 +20,26 @@ import (
 const defaultWorkspace = "default"
 
 // source is what serve was told to serve.
-type source struct{ repo, configFile, branch string }
+type source struct {
+	repo, configFile, branch string
+	access                   remote.Access
+}
 
-// configure adds the workspaces to c. It returns the real path that they come
+// configure adds the workspaces to c. It returns the real path or the URL that they come
 // from, which picks the default state directory.
 func (s source) configure(c *server.Config) (origin string, err error) {
 	switch {
 	case s.configFile != "" && (s.repo != "" || s.branch != ""):
 		return "", control.Errorf(control.Invalid, "--config cannot be combined with a REPO or --branch").
 			WithHint("Set store and branch in the config file.")
+	case s.access != remote.Access{} && !isRemote(s.repo):
+		return "", control.Errorf(control.Invalid, "--token-env, --endpoint and --region apply only to a REPO that is a URL").
+			WithHint("With --config, set token_env, endpoint and region in the file.")
 	case s.configFile != "":
 		return s.configureFromFile(c)
+	case isRemote(s.repo):
+		c.Workspaces = []workspace.Options{{Name: defaultWorkspace, Store: s.repo, Access: s.access, Branch: s.branch}}
+		return canonical(s.repo)
 	case s.repo != "":
 		origin, err = findRepo(s.repo)
 	default:
@@ -42,6 +49,17 @@ func (s source) configure(c *server.Config) (origin string, err error) {
 	return repositoryTop(origin), err
 }
 
+// isRemote reports whether an argument is a URL, and not the name of a directory with a colon in it.
+func isRemote(arg string) bool { return remote.IsURL(arg) && !isDir(arg) }
+
+func canonical(url string) (string, error) {
+	url, err := workspace.Canonical(url)
+	if err != nil {
+		return "", control.Errorf(control.Invalid, "%v", err)
+	}
+	return url, nil
+}
+
 func findRepo(repo string) (string, error) {
 	path, err := realPath(repo)
 	switch {
@@ -49,8 +67,6 @@ func findRepo(repo string) (string, error) {
 		return "", control.Errorf(control.Invalid, "%s is not a repository", repo).WithHint("For a config file, pass --config %s.", quote(repo))
 	case err == nil:
 		return path, nil
-	case errors.Is(err, fs.ErrNotExist) && strings.Contains(repo, ":"):
-		return "", remoteStore(repo)
 	}
 	return "", control.Errorf(control.Failed, "cannot serve %s: %v", repo, err).WithHint("Name a git repository or a directory.")
 }
@@ -58,13 +74,6 @@ func findRepo(repo string) (string, error) {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-// remoteStore does not repeat the URL, which may hold a password.
-func remoteStore(store string) error {
-	scheme, _, _ := strings.Cut(store, ":")
-	return control.Errorf(control.Failed, "cannot serve %s:..., since only a local repository or directory can be served", scheme).
-		WithHint("Clone it with `git clone --bare`, and serve the clone.")
 }
 
 func findEnclosing() (string, error) {
@@ -90,18 +99,11 @@ func (s source) configureFromFile(c *server.Config) (origin string, err error) {
 	c.ConfigFile, c.Runtimes = s.configFile, map[string]config.Runtime{}
 	for _, w := range file.Workspaces {
 		c.Runtimes[w.Name] = w.Runtime
-		switch {
-		case w.Store != "" && !filepath.IsAbs(w.Store):
-			return "", remoteStore(w.Store)
-		case w.Root != "":
-			return "", control.Errorf(control.Failed, "the workspace %s has a root, which this wsfsd cannot serve", w.Name).
-				WithHint("Remove it, and narrow each session with `wsfsd new --only`.")
-		}
 		set, err := rules.New(w.Rules)
 		if err != nil {
 			return "", fmt.Errorf("the rules of the workspace %s: %w", w.Name, err)
 		}
-		c.Workspaces = append(c.Workspaces, workspace.Options{Name: w.Name, Store: w.Store, Branch: w.Branch, Rules: set})
+		c.Workspaces = append(c.Workspaces, workspace.Options{Name: w.Name, Store: w.Store, Access: w.Access, Root: w.Root, Branch: w.Branch, Rules: set})
 	}
 	if len(c.Workspaces) == 0 {
 		return "", control.Errorf(control.Failed, "%s names no workspace", s.configFile).

@@ -61,6 +61,9 @@ func describeWorkspace(w control.Workspace) string {
 	if w.ReadOnly {
 		commits = "read-only"
 	}
+	if w.Root != "" {
+		commits = "only " + w.Root.String() + ", " + commits
+	}
 	if w.Location == "" {
 		return fmt.Sprintf("%s: %s, %s", w.Name, w.Kind, commits)
 	}

@@ -101,7 +101,7 @@ func TestStores(t *testing.T) {
 	t.Chdir(dir)
 	for store, want := range map[string]string{
 		".": dir, "repo": dir + "/repo", "./a:b": dir + "/a:b", "/srv/x/": "/srv/x", "~/src": "/home/user/src",
-		"memory:": "memory:", "github:o/r": "github:o/r", "s3://b/p": "s3://b/p", "git@example.com:o/r": "git@example.com:o/r",
+		"memory:": "memory:", "github:o/r": "github:o/r", "s3://bucket/p": "s3://bucket/p", "git@example.com:o/r": "git@example.com:o/r",
 	} {
 		save(t, dir, "workspace.w.store = '"+store+"'")
 		if f, err := Load("wsfsd.toml"); err != nil || f.Workspaces[0].Store != want {

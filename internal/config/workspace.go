@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 )
@@ -54,6 +55,8 @@ func readWorkspace(v value) Workspace {
 
 func readStore(v value) string {
 	if store := v.text(); remote.IsURL(store) {
+		_, err := workspace.Canonical(store)
+		v.check(err)
 		return store
 	}
 	return v.path()

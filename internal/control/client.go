@@ -75,7 +75,7 @@ func post[Req any](ctx context.Context, c *Client, name string, req Req) (io.Rea
 		return nil, err
 	}
 	r.Header.Set("Content-Type", "application/json")
-	resp, err := c.transport.RoundTrip(r)
+	resp, err := c.transport.RoundTrip(askProgress(r))
 	if err != nil {
 		return nil, broken(ctx, err)
 	}

@@ -53,7 +53,9 @@ func (op Unary[Req, Resp]) serve(s Service, w http.ResponseWriter, r *http.Reque
 	if !ok {
 		return
 	}
-	resp, err := op.method(s, r.Context(), req)
+	ctx, stop := sendProgress(w, r)
+	resp, err := op.method(s, ctx, req)
+	stop()
 	if err != nil {
 		WriteError(w, err)
 		return

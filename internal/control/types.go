@@ -40,6 +40,7 @@ type Workspace struct {
 	Name     string `json:"name"`
 	Kind     string `json:"kind"`
 	Location Path   `json:"location"`
+	Root     Path   `json:"root,omitempty"`
 	Branch   string `json:"branch"`  // where commits go
 	Follows  string `json:"follows"` // the branch that it keeps up with, if any
 	Warning  string `json:"warning,omitempty"`

@@ -11,6 +11,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/session"
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/remote"
 )
 
 // explain gives an error from an operation on the named session its kind, and says what to do next.
@@ -71,6 +72,10 @@ func classify(err error, name string) (kind control.Kind, hint string) {
 		return control.Invalid, "Name a commit, a branch or a tag. `wsfsd log` lists the commits."
 	case errors.Is(err, workspace.ErrBadProposal):
 		return control.Invalid, "See `wsfsd commit --help`."
+	case errors.Is(err, remote.ErrUnavailable):
+		return control.Unavailable, "Nothing is lost. Repeat the command when the store is back: `wsfsd status` warns until it is."
+	case errors.Is(err, remote.ErrRefused):
+		return control.Failed, "Nothing is lost. The server read its secrets when it started, so restart it if they have changed."
 	case errors.Is(err, errors.ErrUnsupported):
 		return control.Failed, "Run the command without that option."
 	case errors.Is(err, syscall.ENOSPC):

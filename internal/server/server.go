@@ -24,6 +24,7 @@ import (
 	"github.com/wsfsd/wsfsd/session"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/remote"
 )
 
 const (
@@ -117,7 +118,7 @@ func Run(ctx context.Context, config Config) (err error) {
 
 	err = s.listen(ctx, endpoints)
 	if err == nil {
-		err = s.open(ctx)
+		err = s.open(socket.starting.follow(ctx, s.Logger))
 	}
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
@@ -153,8 +154,11 @@ func (s *server) open(ctx context.Context) (err error) {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return control.Errorf(control.Failed, "open the workspace %s: %v", opts.Name, err).
-				WithHint("`wsfsd doctor`, run inside a repository, checks that it can be served.")
+			hint := "`wsfsd doctor`, run inside a repository, checks that it can be served."
+			if remote.IsURL(opts.Store) {
+				hint = "Check the store's address and secrets, and start again."
+			}
+			return control.Errorf(control.Failed, "open the workspace %s: %v", opts.Name, err).WithHint("%s", hint)
 		}
 		s.workspaces, s.closers = append(s.workspaces, w), append(s.closers, w.Close)
 	}
@@ -227,7 +231,8 @@ func (s *server) serve(parent context.Context, socket *controlSocket) error {
 // startFirstSession returns the name of the session that it made, if any. The
 // server is useful without it, so a failure is only logged.
 func (s *server) startFirstSession(ctx context.Context) string {
-	if !s.sessions.FirstStart() {
+	afresh := s.workspaces[0].Describe().Kind == workspace.KindMemory && len(s.sessions.List()) == 0
+	if !s.sessions.FirstStart() && !afresh {
 		return ""
 	}
 	if _, err := s.New(ctx, control.NewRequest{Name: firstSession, Workspace: s.workspaces[0].Name()}); err != nil {

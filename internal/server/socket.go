@@ -22,9 +22,10 @@ type controlSocket struct {
 	serving  sync.WaitGroup
 	shutdown func() // waits for the requests in progress. It may be called again.
 
-	settle  sync.Once
-	settled chan struct{} // closed once the start has ended
-	failure error         // why it did not succeed
+	starting startProgress
+	settle   sync.Once
+	settled  chan struct{} // closed once the start has ended
+	failure  error         // why it did not succeed
 }
 
 func listenControl(ctx context.Context, s *server) (*controlSocket, error) {
@@ -89,7 +90,7 @@ func (c *controlSocket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case <-c.settled:
 	default:
 		if r.URL.Path == healthPath || r.URL.Path == control.OpStatus.Describe().Path {
-			control.WriteError(w, control.Errorf(control.Unavailable, "the server is still starting").WithHint("Try again in a moment."))
+			control.WriteError(w, control.Errorf(control.Unavailable, "the server is still starting%s", c.starting.describe()).WithHint("Try again in a moment."))
 			return
 		}
 		<-c.settled

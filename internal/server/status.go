@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,7 +31,7 @@ func (s *server) status() control.Status {
 		d := w.Describe()
 		status.Workspaces = append(status.Workspaces, control.Workspace{
 			Name: w.Name(), Kind: string(d.Kind), Location: control.Path(d.Location),
-			Branch: d.Branch, Follows: d.Follows, ReadOnly: d.ReadOnly, Warning: stallWarning(d),
+			Branch: d.Branch, Follows: d.Follows, ReadOnly: d.ReadOnly, Root: control.Path(d.Root), Warning: cmp.Or(outageWarning(d), stallWarning(d)),
 		})
 	}
 	for proto, f := range s.frontEnds {
@@ -39,6 +40,13 @@ func (s *server) status() control.Status {
 		maps.Copy(status.Requests[proto], stats.Requests)
 	}
 	return status
+}
+
+func outageWarning(d workspace.Description) string {
+	if d.Outage == nil {
+		return ""
+	}
+	return control.Escape(fmt.Sprintf("Commits, new sessions and files that are not cached fail for now: %v", d.Outage))
 }
 
 // stallWarning says so if the branch that sessions start from has fallen behind the one that it follows.

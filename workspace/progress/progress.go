@@ -39,6 +39,12 @@ type key struct{}
 // With returns a context whose tasks report to f.
 func With(ctx context.Context, f Func) context.Context { return context.WithValue(ctx, key{}, f) }
 
+// From returns the function that a context reports to, or nil.
+func From(ctx context.Context) Func {
+	f, _ := ctx.Value(key{}).(Func)
+	return f
+}
+
 // Meter counts for one task. It is safe for concurrent use.
 type Meter struct {
 	report Func
@@ -52,8 +58,7 @@ type Meter struct {
 
 // Start begins a task, which the caller must finish. A total of zero is unknown.
 func Start(ctx context.Context, task string, unit Unit, total int64) *Meter {
-	report, _ := ctx.Value(key{}).(Func)
-	return &Meter{report: report, now: time.Now, state: Report{Task: task, Unit: unit, Total: total}, last: time.Now()}
+	return &Meter{report: From(ctx), now: time.Now, state: Report{Task: task, Unit: unit, Total: total}, last: time.Now()}
 }
 
 // Add counts n more.

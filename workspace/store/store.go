@@ -74,6 +74,8 @@ type Shared interface {
 	Store
 	// Refresh learns what other writers have done.
 	Refresh(ctx context.Context) error
+	// Offline returns why the host was not reached when the store was opened, if it was not.
+	Offline() error
 }
 
 // DefaultBranch is what HEAD names in a new store.

@@ -44,9 +44,10 @@ type Options struct {
 
 // Store is a store.Shared.
 type Store struct {
-	s3    *s3remote.Remote
-	opts  Options
-	cache *blockCache
+	s3      *s3remote.Remote
+	opts    Options
+	cache   *blockCache
+	offline error
 
 	// ctx bounds reads and merges, and ends at Close.
 	ctx     context.Context
@@ -85,8 +86,12 @@ func Open(ctx context.Context, s3 *s3remote.Remote, opts Options) (_ *Store, err
 	if err != nil && (s.manifest == nil || !errors.Is(err, remote.ErrUnavailable)) {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.offline = err
 	return s, nil
 }
+
+// Offline implements store.Shared.
+func (s *Store) Offline() error { return s.offline }
 
 func (s *Store) connect(ctx context.Context) error {
 	m, etag, err := s.getManifest(ctx)

@@ -4,12 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/wsfsd/wsfsd/workspace/store"
 )
 
 // ErrNotRepository means that a directory is not the top of a repository.
@@ -147,6 +151,26 @@ func Init(dir string) error {
 	}
 	// HEAD makes it a repository, so it comes last.
 	return errors.Join(ReplaceFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n")), disk.SyncDir(filepath.Dir(dir)))
+}
+
+// InitWith makes a bare repository with refs, whose objects the caller must add before anything reads it.
+func InitWith(dir string, head plumbing.ReferenceName, refs store.Refs, shallow []plumbing.Hash) error {
+	if err := Init(dir); err != nil {
+		return err
+	}
+	packed := []byte("# pack-refs with: sorted \n")
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		packed = fmt.Appendln(packed, refs[name], name)
+	}
+	err := errors.Join(ReplaceFile(filepath.Join(dir, "packed-refs"), packed), ReplaceFile(filepath.Join(dir, "HEAD"), fmt.Appendln(nil, "ref:", head)))
+	if err != nil || len(shallow) == 0 {
+		return err
+	}
+	var lines []byte
+	for _, h := range shallow {
+		lines = fmt.Appendln(lines, h)
+	}
+	return ReplaceFile(filepath.Join(dir, "shallow"), lines)
 }
 
 // HeadBranch returns the branch that HEAD names, or "" if HEAD is detached.

@@ -40,6 +40,7 @@ type Store struct {
 	server  *gitremote.Remote
 	scratch *pack.Scratch
 	path    string
+	offline error
 
 	// turn holds a token while the server is being asked, so that answers are taken in order.
 	turn chan struct{}
@@ -73,11 +74,14 @@ func Open(ctx context.Context, server *gitremote.Remote, dir string, opts local.
 	if s.Store, err = local.Open(repo, opts); err != nil {
 		return nil, err
 	}
-	if err := s.Refresh(ctx); err != nil && (s.state.Head == "" || !errors.Is(err, remote.ErrUnavailable)) {
-		return nil, errors.Join(err, s.Close())
+	if s.offline = s.Refresh(ctx); s.offline != nil && (s.state.Head == "" || !errors.Is(s.offline, remote.ErrUnavailable)) {
+		return nil, errors.Join(s.offline, s.Close())
 	}
 	return s, nil
 }
+
+// Offline implements store.Shared.
+func (s *Store) Offline() error { return s.offline }
 
 func (s *Store) load() error {
 	s.state = state{Version: stateVersion, Fetched: store.Refs{}}
