@@ -2,7 +2,9 @@ package session
 
 import (
 	"context"
+	"io"
 
+	"github.com/wsfsd/wsfsd/internal/patch"
 	"github.com/wsfsd/wsfsd/workspace"
 )
 
@@ -15,6 +17,15 @@ type Diff struct {
 
 // Close ends the use of the changes' contents.
 func (d *Diff) Close() { d.frozen.release() }
+
+// WritePatch writes the changes in the form that git apply takes.
+func (d *Diff) WritePatch(out io.Writer) error {
+	files, err := d.frozen.ws.PatchFiles(d.Changes)
+	if err != nil {
+		return err
+	}
+	return patch.Write(out, files)
+}
 
 // Diff compares the session with its base. A file that is too large to commit
 // gives a *workspace.RefusedError.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"slices"
@@ -49,6 +50,7 @@ type Manager struct {
 	exports  vfs.ExportTable
 	maxNodes int
 	git      gitManager
+	owned    []io.Closer // what OpenStore opened for it
 
 	// Open sets these.
 	server     serverMeta
@@ -177,7 +179,7 @@ func (m *Manager) Shutdown() error {
 		s.retireLocked()
 		s.mu.Unlock()
 	}
-	return m.journal.Close()
+	return errors.Join(m.journal.Close(), m.closeOwned())
 }
 
 // Exports finds the sessions by their keys.

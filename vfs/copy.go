@@ -42,7 +42,7 @@ func (t Tree) copyNode(node *Attr, from, to string) (err error) {
 	case node.Mode.IsDir():
 		return t.copyDir(node, from, to)
 	case node.Mode.IsRegular():
-		err = t.write(to, node.Mode&0o777, nil, func(ino Ino) error { return t.cloneAll(ino, node.Ino) })
+		_, err = t.write(to, draft{perm: node.Mode & 0o777, fill: func(ino Ino) error { return t.cloneAll(ino, node.Ino) }})
 	default:
 		err = t.copySpecial(node, to)
 	}

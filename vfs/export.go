@@ -16,12 +16,16 @@ type Export struct {
 	Clients atomic.Int32
 }
 
+// Tree returns the export for a protocol without users: rules apply, and modes do not.
+func (e *Export) Tree() Tree { return Tree{FS: e.FS, Caller: Caller{Owner: e.Owner, Trusted: true}} }
+
 // Exports finds exports by their keys. A miss says nothing about other exports.
 // No method allocates or keeps its argument.
 type Exports interface {
 	ByPath(path string) (*Export, bool)
 	ByHandle(secret HandleSecret) (*Export, bool)
 	ByAccessKey(id string) (*Export, bool)
+	ByToken(token string) (*Export, bool)
 }
 
 // ExportTable is an Exports that can change while it is in use. The zero value is empty.
@@ -30,6 +34,7 @@ type ExportTable struct {
 	byPath      map[string]*Export
 	byHandle    map[HandleSecret]*Export
 	byAccessKey map[string]*Export
+	byToken     map[string]*Export
 }
 
 // Add makes e reachable.
@@ -38,10 +43,12 @@ func (t *ExportTable) Add(e *Export) {
 	defer t.mu.Unlock()
 	if t.byPath == nil {
 		t.byPath, t.byHandle, t.byAccessKey = map[string]*Export{}, map[HandleSecret]*Export{}, map[string]*Export{}
+		t.byToken = map[string]*Export{}
 	}
 	t.byPath[e.Credentials.Path] = e
 	t.byHandle[e.Credentials.Handle] = e
 	t.byAccessKey[e.Credentials.AccessKey] = e
+	t.byToken[e.Credentials.Token] = e
 }
 
 // Remove undoes Add.
@@ -51,6 +58,7 @@ func (t *ExportTable) Remove(e *Export) {
 	delete(t.byPath, e.Credentials.Path)
 	delete(t.byHandle, e.Credentials.Handle)
 	delete(t.byAccessKey, e.Credentials.AccessKey)
+	delete(t.byToken, e.Credentials.Token)
 }
 
 // ByPath implements Exports.
@@ -63,6 +71,9 @@ func (t *ExportTable) ByHandle(secret HandleSecret) (*Export, bool) {
 
 // ByAccessKey implements Exports.
 func (t *ExportTable) ByAccessKey(id string) (*Export, bool) { return find(t, &t.byAccessKey, id) }
+
+// ByToken implements Exports.
+func (t *ExportTable) ByToken(token string) (*Export, bool) { return find(t, &t.byToken, token) }
 
 func find[K comparable](t *ExportTable, index *map[K]*Export, key K) (*Export, bool) {
 	t.mu.RLock()

@@ -1,7 +1,6 @@
 package vfs
 
 import (
-	"errors"
 	"io"
 	"syscall"
 )
@@ -78,91 +77,5 @@ func (r *nodeReader) ReadAt(buf []byte, off int64) (int, error) {
 	return n, err
 }
 
-// WriteFile makes or replaces a regular file in one step: a reader, or a crash,
-// finds the old content or the new. It follows symlinks. A new file gets perm.
-// A file that is replaced hands on its mode, and as much of its owner and its
-// extended attributes as the caller may set, but its other hard links keep the
-// old content. Errors: EISDIR, EINVAL for a special file.
-func (t Tree) WriteFile(path string, content []byte, perm Mode) error {
-	first := content[:min(len(content), MaxWrite)]
-	return pathError("write", path, t.write(path, perm, first, func(ino Ino) error {
-		for off := MaxWrite; off < len(content); off += MaxWrite {
-			if _, err := t.FS.Write(&t.Caller, ino, uint64(off), content[off:min(len(content), off+MaxWrite)]); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
-}
-
-// write is WriteFile for a file that begins with first, and that fill completes.
-func (t Tree) write(path string, perm Mode, first []byte, fill func(Ino) error) error {
-	p, err := t.locate(path, FollowAll)
-	for err == nil {
-		err = t.replace(&p, perm, first, fill)
-		if !errors.Is(err, ErrChanged) && !errors.Is(err, syscall.EEXIST) {
-			break
-		}
-		// Try again if another writer changed the name first, and not if it only looks free.
-		now, locateErr := t.locate(path, FollowAll)
-		if now.dir != p.dir || now.node.Ino != p.node.Ino {
-			p, err = now, locateErr
-		}
-	}
-	return err
-}
-
-func (t Tree) replace(p *place, perm Mode, first []byte, fill func(Ino) error) error {
-	if p.wantDir {
-		return syscall.EISDIR
-	}
-	spec := NewNode{How: Nameless, Mode: TypeRegular | perm.Perm()}
-	if p.exists() {
-		if err := t.inherit(&spec, p.node); err != nil {
-			return err
-		}
-	}
-	spec.Data = first
-	made, err := t.FS.Create(&t.Caller, p.dir, "", spec)
-	if err != nil {
-		return err
-	}
-	defer t.FS.Release(made.Node.Ino)
-	if err := fill(made.Node.Ino); err != nil {
-		return err
-	}
-	_, _, err = t.FS.Link(&t.Caller, made.Node.Ino, p.dir, p.name, Version{Ino: p.node.Ino})
-	return err
-}
-
-// inherit makes spec describe the successor of the file old.
-func (t Tree) inherit(spec *NewNode, old Attr) error {
-	c := &t.Caller
-	if err := c.MayWriteData(&old); err != nil {
-		return err
-	}
-	c.Wrote(&old, 0) // drops the set-id bits as a write in place would
-	spec.Mode = TypeRegular | 0o600
-	spec.Set = SetAttr{Fields: FieldMode, Mode: old.Mode, Owner: old.Owner}
-	if c.privileged() {
-		spec.Set.Fields |= FieldUID
-	}
-	if c.inGroup(old.GID) {
-		spec.Set.Fields |= FieldGID
-	}
-	xattrs, err := t.FS.Xattrs(c, old.Ino, nil)
-	switch {
-	case errors.Is(err, syscall.ESTALE):
-		return ErrChanged
-	case err != nil && !errors.Is(err, syscall.EACCES):
-		return err
-	}
-	successor := Attr{Mode: spec.Mode, Owner: c.Owner}
-	for _, x := range xattrs {
-		// Linux takes a file's capabilities away when it is written.
-		if x.Name != "security.capability" && c.MaySetXattr(&successor, x) == nil {
-			spec.Xattrs = append(spec.Xattrs, x)
-		}
-	}
-	return nil
-}
+// Sync makes every change that has returned survive a power cut.
+func (t Tree) Sync() error { return t.FS.Sync(&t.Caller) }
