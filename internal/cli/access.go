@@ -11,19 +11,31 @@ import (
 )
 
 func (a *app) accessCommand() *cobra.Command {
-	var req control.AccessRequest
+	var (
+		req control.AccessRequest
+		all bool
+	)
 	cmd := a.onSession(&cobra.Command{
-		Use:   "access NAME",
+		Use:   "access [NAME]",
 		Short: "Print or replace a session's key",
 		Long: `Print a session's key, in the form that each protocol takes.
 
 The export is both the 9P aname and the NFS path. Whoever holds any of these can open the session.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if all == (len(args) == 1) {
+				return control.Errorf(control.Invalid, "give either a session's NAME or --all")
+			}
+			if all {
+				return ask(cmd.Context(), a, control.OpAdminToken, control.None{}, func(p *page, k control.AdminToken) {
+					p.table([][]string{{"token", k.Token}, {"http", cmp.Or(k.URL, string(control.Off))}})
+				})
+			}
 			req.Name = args[0]
 			return ask(cmd.Context(), a, control.OpAccess, req, func(p *page, k control.Access) {
 				p.table([][]string{
 					{"export", k.Export},
 					{"token", k.Token},
+					{"http", cmp.Or(k.URL, string(control.Off))},
 					{"s3 endpoint", cmp.Or(k.S3.Endpoint, string(control.Off))},
 					{"s3 bucket", k.S3.Bucket},
 					{"s3 access key", k.S3.AccessKey},
@@ -34,6 +46,9 @@ The export is both the 9P aname and the NFS path. Whoever holds any of these can
 	})
 	cmd.Flags().BoolVar(&req.ReadOnly, "read-only", false, "print the key that cannot write")
 	cmd.Flags().BoolVar(&req.Rotate, "rotate", false, "first cut off both old keys, with every mount that uses them")
+	cmd.Flags().BoolVar(&all, "all", false, "print the HTTP token that can do everything, including running commands")
+	cmd.MarkFlagsMutuallyExclusive("all", "read-only")
+	cmd.MarkFlagsMutuallyExclusive("all", "rotate")
 	return cmd
 }
 

@@ -79,7 +79,7 @@ func (a *app) root() *cobra.Command {
 	group("The server:", a.serveCommand(), a.statusCommand(), a.logCommand(), a.doctorCommand(), a.fsckCommand())
 	group("Stores:", a.importCommand(), a.exportCommand())
 	group("Sessions:", a.newCommand(), a.lsCommand(), a.forkCommand(), a.closeCommand())
-	group("Reaching a session:", a.mountCmdCommand(), a.s3EnvCommand(), a.accessCommand())
+	group("Reaching a session:", a.mountCmdCommand(), a.s3EnvCommand(), a.accessCommand(), a.searchCommand(), a.globCommand())
 	group("On this machine:", a.runCommand(), a.mountCommand(), a.unmountCommand(), a.attachCommand(), a.collectCommand(), a.detachCommand())
 	group("A session's changes:", a.diffCommand(), a.commitCommand(), a.rebaseCommand(), a.watchCommand(),
 		a.checkpointCommand(), a.historyCommand(), a.rollbackCommand())
@@ -124,7 +124,7 @@ func positional(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("%s is empty", strings.Trim(word, "[]."))
 		}
 	}
-	if len(args) > len(words) && !strings.HasSuffix(cmd.Use, "...") {
+	if len(args) > len(words) && !strings.HasSuffix(strings.TrimSuffix(cmd.Use, "]"), "...") {
 		return fmt.Errorf("unexpected argument %q: the usage is `wsfsd %s`", args[len(words)], cmd.Use)
 	}
 	return nil

@@ -130,6 +130,9 @@ func (a *app) examineBeforeStart(ctx context.Context) []finding {
 		findings = append(findings, examineDisk(string(dir)))
 	}
 	for _, l := range server.Listeners() {
+		if l.Optional {
+			continue
+		}
 		check := string(l.Protocol) + " port"
 		if err := server.CheckListen(ctx, l.Protocol, l.Default); err != nil {
 			findings = append(findings, problem(check, warned, err, ""))

@@ -52,10 +52,15 @@ An ADDR is HOST:PORT (port 0 picks a free one), unix:PATH or off.`,
 	addAccessFlags(cmd, &f.access)
 	flags.BoolVar(&f.ReadOnly, "read-only", false, "refuse every write, and write nothing to the repository")
 	for _, l := range server.Listeners() {
-		f.listen[l.Protocol] = flags.String(string(l.Protocol), string(l.Default), "serve "+l.Title+" at `ADDR`")
+		usual, usage := string(l.Default), "serve "+l.Title+" at `ADDR`"
+		if l.Optional {
+			usual, usage = "", usage+" (default off, or "+usual+" if there are routes)"
+		}
+		f.listen[l.Protocol] = flags.String(string(l.Protocol), usual, usage)
 	}
+	flags.StringArrayVar(&f.HTTPHosts, "http-host", nil, "let HTTP answer to the host `NAME`, besides localhost and IP addresses")
 	flags.BoolVar(&f.AllowRemote, "allow-remote", false, "allow addresses that are not loopback")
-	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve S3 over TLS, with the PEM certificate chain in `FILE`")
+	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve S3 and HTTP over TLS, with the PEM certificate chain in `FILE`")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "the `FILE` with that certificate's key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	addChoice(cmd, &f.logLevel, "log-level", "the least severe level to log", "info", "debug", "warn", "error")

@@ -110,6 +110,7 @@ func (s source) configureFromFile(c *server.Config) (origin string, err error) {
 			WithHint("Add a table such as [workspace.app], with store = \"PATH\".")
 	}
 	c.TLSCert, c.TLSKey = cmp.Or(c.TLSCert, file.TLS.Cert), cmp.Or(c.TLSKey, file.TLS.Key)
+	c.Routes, c.HTTPHosts = file.Routes, append(c.HTTPHosts, file.HTTPHosts...)
 	c.CacheMemory, c.CacheDisk = file.Cache.Memory, file.Cache.Disk
 	return realPath(s.configFile)
 }

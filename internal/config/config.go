@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/wsfsd/wsfsd/internal/routes"
 )
 
 // File is a checked config file. Its local paths are absolute.
@@ -17,9 +19,11 @@ type File struct {
 	Workspaces []Workspace // in the file's order
 	TLS        TLS
 	Cache      Cache
+	Routes     []routes.Route
+	HTTPHosts  []string
 }
 
-// TLS is the PEM files of the S3 listener. Both are set, or neither.
+// TLS is the PEM files of the S3 and HTTP listeners. Both are set, or neither.
 type TLS struct{ Cert, Key string }
 
 // Cache is the budgets of the content cache, in bytes. Zero means the default.
@@ -68,11 +72,13 @@ func parse(name, dir string, text []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	top.allow("workspace", "tls", "cache")
+	top.allow("workspace", "tls", "http", "cache")
 	f := &File{}
 	for _, w := range top.field("workspace").fields() {
 		f.Workspaces = append(f.Workspaces, readWorkspace(w))
 	}
+
+	f.Routes, f.HTTPHosts = readRoutes(top.field("workspace")), readHosts(top.field("http"))
 
 	tls := top.field("tls")
 	tls.allow("cert", "key")

@@ -37,7 +37,7 @@ func readWorkspace(v value) Workspace {
 	if !workspaceName.MatchString(v.name) {
 		v.fail("a workspace's name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
 	}
-	v.allow(withAccessKeys("store", "branch", "root", "runtime", "rule")...)
+	v.allow(withAccessKeys("store", "branch", "root", "runtime", "route", "collection", "rule")...)
 	w := Workspace{
 		Name: v.name, Store: readStore(v.required("store")), Branch: v.field("branch").text(),
 		Root: readRoot(v.field("root")),

@@ -1,6 +1,6 @@
-// Package control is the API between the command line and a server: HTTP with
-// JSON, on a unix socket. Each operation is defined once, in this file, and both
-// the handler and the client follow that definition.
+// Package control is the API of a server: HTTP with JSON, on the control socket
+// and on TCP. Each operation is defined once, and the handler, the client and
+// the OpenAPI description all follow that definition.
 //
 // An operation is POST /v1/NAME with its request as the body. The answer is its
 // response, or an Error with the HTTP status of its kind. A stream is answered
@@ -11,6 +11,7 @@ import "context"
 
 // Service is what a server does for the API.
 type Service interface {
+	FileService
 	LocalService
 	Status(context.Context, None) (Status, error)
 	New(context.Context, NewRequest) (Started, error)
@@ -18,6 +19,7 @@ type Service interface {
 	List(context.Context, None) ([]ListedSession, error)
 	Access(context.Context, AccessRequest) (Access, error)
 	AdminAccess(context.Context, None) (S3Access, error)
+	AdminToken(context.Context, None) (AdminToken, error)
 	Changes(context.Context, SessionRequest) (Changes, error)
 	Diff(context.Context, DiffRequest, func(Chunk) error) error
 	Commit(context.Context, CommitRequest) (Committed, error)
@@ -39,6 +41,7 @@ var (
 	OpList        = unary("list", "List the sessions, with their changes and overlaps.", Service.List)
 	OpAccess      = unary("access", "Get or replace a session's key.", Service.Access)
 	OpAdminAccess = unary("admin-access", "Get the S3 key that opens every session.", Service.AdminAccess)
+	OpAdminToken  = unary("admin-token", "Get the bearer token that may call every operation.", Service.AdminToken)
 	OpChanges     = unary("changes", "List what a commit would hold.", Service.Changes)
 	OpDiff        = stream("diff", "Print what a commit would hold.", Service.Diff)
 	OpCommit      = unary("commit", "Land a session's changes.", Service.Commit)
@@ -56,6 +59,7 @@ var (
 func Operations() []Operation {
 	return []Operation{
 		OpExec, OpExecInput, OpMount, OpUnmount, OpAttach, OpCollect, OpDetach,
+		OpStat, OpReadDir, OpGlob, OpSearch, OpMkdir, OpCopy, OpMove, OpRemove, OpAdminToken,
 		OpStatus, OpNew, OpNames, OpList, OpAccess, OpAdminAccess, OpChanges, OpDiff, OpCommit,
 		OpRebase, OpFork, OpCheckpoint, OpHistory, OpRollback, OpClose, OpWatch, OpLog,
 	}

@@ -38,7 +38,9 @@ func serve(t *testing.T, s Service) *Client {
 		t.Fatal(err)
 	}
 	mux := http.NewServeMux()
-	Register(mux, s)
+	for _, op := range Operations() {
+		mux.Handle(op.Describe().Path, Handler(op, s))
+	}
 	server := &httptest.Server{Listener: l, Config: &http.Server{Handler: mux}}
 	server.Start()
 	t.Cleanup(server.Close)

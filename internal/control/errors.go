@@ -11,15 +11,17 @@ type Kind string
 
 // The kinds of error.
 const (
-	Failed      Kind = "failed"
-	Invalid     Kind = "invalid"
-	NotFound    Kind = "not_found"
-	Exists      Kind = "exists"
-	ReadOnly    Kind = "read_only"
-	Unsaved     Kind = "unsaved"
-	Unavailable Kind = "unavailable"
-	Conflict    Kind = "conflict"
-	Refused     Kind = "refused"
+	Failed       Kind = "failed"
+	Invalid      Kind = "invalid"
+	NotFound     Kind = "not_found"
+	Exists       Kind = "exists"
+	ReadOnly     Kind = "read_only"
+	Unsaved      Kind = "unsaved"
+	Unavailable  Kind = "unavailable"
+	Conflict     Kind = "conflict"
+	Refused      Kind = "refused"
+	Unauthorized Kind = "unauthorized" // the token is missing or unknown
+	Changed      Kind = "changed"      // If-Match or If-None-Match does not hold
 )
 
 // ExitStatus returns the status of a command that ends with this kind of error.
@@ -45,6 +47,10 @@ func (k Kind) httpStatus() int {
 		return http.StatusConflict
 	case ReadOnly, Refused:
 		return http.StatusForbidden
+	case Unauthorized:
+		return http.StatusUnauthorized
+	case Changed:
+		return http.StatusPreconditionFailed
 	case Unavailable:
 		return http.StatusServiceUnavailable
 	}

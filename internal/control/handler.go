@@ -10,11 +10,9 @@ import (
 // maxRequest bounds a request's body. The largest real one is a commit message.
 const maxRequest = 4 << 20
 
-// Register adds every operation of s to mux.
-func Register(mux *http.ServeMux, s Service) {
-	for _, op := range Operations() {
-		mux.HandleFunc(http.MethodPost+" "+op.Describe().Path, func(w http.ResponseWriter, r *http.Request) { op.serve(s, w, r) })
-	}
+// Handler returns the handler of one operation of s.
+func Handler(op Operation, s Service) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { op.serve(s, w, r) }
 }
 
 // WriteError answers a request with an error.
@@ -42,7 +40,7 @@ func readRequest[Req any](w http.ResponseWriter, r *http.Request) (req Req, ok b
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		WriteError(w, Errorf(Invalid, "bad request: %v", err).WithHint(hintRestart))
+		WriteError(w, Errorf(Invalid, "bad request: %v", err).WithHint("GET /v1/openapi.json describes each request. %s", hintRestart))
 		return req, false
 	}
 	return req, true
@@ -66,6 +64,10 @@ func (op Unary[Req, Resp]) serve(s Service, w http.ResponseWriter, r *http.Reque
 func (op Stream[Req, Item]) serve(s Service, w http.ResponseWriter, r *http.Request) {
 	req, ok := readRequest[Req](w, r)
 	if !ok {
+		return
+	}
+	if chunks, ok := any(op).(Stream[Req, Chunk]); ok && r.Header.Get("Accept") == PlainText {
+		servePlain(s, w, r, req, chunks.method)
 		return
 	}
 	w.Header().Set("Content-Type", "application/jsonl")

@@ -117,6 +117,7 @@ type AccessRequest struct {
 type Access struct {
 	Export   string               `json:"export"`
 	Token    string               `json:"token"`
+	URL      string               `json:"url"` // of the HTTP API, or unix:PATH, or "" if that is off
 	S3       S3Access             `json:"s3"`
 	ReadOnly bool                 `json:"read_only"`
 	Listen   map[Protocol]Address `json:"listen"`

@@ -26,7 +26,7 @@ func (s *server) Access(_ context.Context, req control.AccessRequest) (control.A
 	}
 	export := sn.Export(req.ReadOnly)
 	return control.Access{
-		Export: export.Credentials.Path, Token: export.Credentials.Token, S3: s.s3Access(export.Credentials, export.Name),
+		Export: export.Credentials.Path, Token: export.Credentials.Token, URL: s.endpoint(control.HTTP), S3: s.s3Access(export.Credentials, export.Name),
 		ReadOnly: vfs.IsReadOnly(export.FS), Listen: s.addresses,
 	}, nil
 }
@@ -36,15 +36,16 @@ func (s *server) AdminAccess(context.Context, control.None) (control.S3Access, e
 }
 
 func (s *server) s3Access(c vfs.Credentials, bucket string) control.S3Access {
-	access := control.S3Access{Endpoint: s.s3Endpoint(), Bucket: bucket, AccessKey: c.AccessKey, SecretKey: c.SecretKey, Region: region}
+	access := control.S3Access{Endpoint: s.endpoint(control.S3), Bucket: bucket, AccessKey: c.AccessKey, SecretKey: c.SecretKey, Region: region}
 	if s.cert != nil {
 		access.CABundle = control.Path(s.cert.bundle)
 	}
 	return access
 }
 
-func (s *server) s3Endpoint() string {
-	addr := s.addresses[control.S3]
+// endpoint returns the URL of S3 or of the HTTP API.
+func (s *server) endpoint(proto control.Protocol) string {
+	addr := s.addresses[proto]
 	if addr == control.Off {
 		return ""
 	}

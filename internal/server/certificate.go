@@ -13,7 +13,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/control"
 )
 
-// certificate is what S3 is served with over TLS.
+// certificate is what S3 and HTTP are served with over TLS.
 type certificate struct {
 	config *tls.Config
 	leaf   *x509.Certificate

@@ -21,7 +21,7 @@ const chunkSize = 64 << 10
 
 // withDiff lends use what a commit of the named session would hold.
 func (s *server) withDiff(ctx context.Context, name string, use func(*workspace.Workspace, *session.Diff) error) error {
-	sn, err := s.session(name)
+	sn, err := s.sessionFor(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -23,14 +23,16 @@ type Listener struct {
 	Protocol control.Protocol
 	Title    string
 	Default  control.Address
+	Optional bool // off until it is asked for, or needed
 }
 
 // Listeners lists them, in the order in which they are opened and shown.
 func Listeners() []Listener {
 	return []Listener{
-		{control.NineP, "9P", "127.0.0.1:5640"},
-		{control.NFS, "NFS and MOUNT", "127.0.0.1:2049"},
-		{control.S3, "S3", "127.0.0.1:9000"},
+		{control.NineP, "9P", "127.0.0.1:5640", false},
+		{control.NFS, "NFS and MOUNT", "127.0.0.1:2049", false},
+		{control.S3, "S3", "127.0.0.1:9000", false},
+		{control.HTTP, "the HTTP API and routes", "127.0.0.1:5641", true},
 	}
 }
 
@@ -41,11 +43,14 @@ type endpoint struct {
 	addr  netip.AddrPort
 }
 
-func resolveEndpoints(listen map[control.Protocol]control.Address, allowRemote bool) ([]endpoint, error) {
+func resolveEndpoints(config *Config) ([]endpoint, error) {
 	var endpoints []endpoint
 	for _, l := range Listeners() {
-		addr, ok := listen[l.Protocol]
-		if !ok || addr == control.Off {
+		addr := config.Listen[l.Protocol]
+		if addr == "" && l.Protocol == control.HTTP && len(config.Routes) > 0 {
+			addr = l.Default
+		}
+		if addr == "" || addr == control.Off {
 			continue
 		}
 		e, err := resolveEndpoint(l.Protocol, addr)
@@ -53,7 +58,7 @@ func resolveEndpoints(listen map[control.Protocol]control.Address, allowRemote b
 			return nil, control.Errorf(control.Invalid, "--%s %s: %v", l.Protocol, addr, err).
 				WithHint("An address is HOST:PORT, such as %s, or unix:PATH, or off.", l.Default)
 		}
-		if e.path == "" && !e.addr.Addr().IsLoopback() && !allowRemote {
+		if e.path == "" && !e.addr.Addr().IsLoopback() && !config.AllowRemote {
 			return nil, control.Errorf(control.Invalid, "--%s %s is not a loopback address", l.Protocol, addr).
 				WithHint("Add --allow-remote if you trust the network: 9P and NFS carry keys and files unencrypted.")
 		}
@@ -94,7 +99,7 @@ func resolveEndpoint(proto control.Protocol, addr control.Address) (e endpoint, 
 // listen binds every port before the state is recovered: a port in use is then
 // reported at once, and an NFS client that reconnects early just waits.
 func (s *server) listen(ctx context.Context, endpoints []endpoint) error {
-	s.listeners, s.addresses = map[control.Protocol]net.Listener{}, map[control.Protocol]control.Address{control.HTTP: control.Off}
+	s.listeners, s.addresses = map[control.Protocol]net.Listener{}, map[control.Protocol]control.Address{}
 	for _, l := range Listeners() {
 		s.addresses[l.Protocol] = control.Off
 	}

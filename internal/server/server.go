@@ -16,6 +16,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/attach"
 	"github.com/wsfsd/wsfsd/internal/config"
 	"github.com/wsfsd/wsfsd/internal/control"
+	"github.com/wsfsd/wsfsd/internal/routes"
 	"github.com/wsfsd/wsfsd/internal/statedir"
 	"github.com/wsfsd/wsfsd/internal/wire"
 	"github.com/wsfsd/wsfsd/proto9p"
@@ -48,10 +49,12 @@ type Config struct {
 	Runtimes               map[string]config.Runtime // by workspace. The default is a plain sandbox.
 	ConfigFile             string                    // kept out of sandboxes
 	ReadOnly               bool
-	// Listen is what the user typed. A protocol that is absent is off.
+	// Listen is what the user typed. A protocol that is absent is off, unless routes need it.
 	Listen          map[control.Protocol]control.Address
 	AllowRemote     bool
-	TLSCert, TLSKey string // PEM files, for S3
+	TLSCert, TLSKey string   // PEM files, for S3 and HTTP
+	HTTPHosts       []string // the names that HTTP answers to, besides localhost
+	Routes          []routes.Route
 	Version         string
 	Logger          *slog.Logger
 	// Ready is called once, when every listener is being served.
@@ -94,7 +97,7 @@ type server struct {
 // Run serves until ctx ends. Then it answers what it has read, syncs, and returns nil.
 func Run(ctx context.Context, config Config) (err error) {
 	s := &server{Config: config, started: time.Now()}
-	endpoints, err := resolveEndpoints(config.Listen, config.AllowRemote)
+	endpoints, err := resolveEndpoints(&config)
 	if err != nil {
 		return err
 	}
@@ -178,6 +181,7 @@ func (s *server) open(ctx context.Context) (err error) {
 		control.NineP: proto9p.NewServer(exports, s.Logger.With("protocol", control.NineP)),
 		control.NFS:   protonfs.NewServer(exports, s.Logger.With("protocol", control.NFS)),
 		control.S3:    s.gateway,
+		control.HTTP:  s.newHTTP(ctx),
 	}
 	return nil
 }
@@ -191,7 +195,7 @@ func (s *server) serve(parent context.Context, socket *controlSocket) error {
 	var running sync.WaitGroup
 	failures := make(chan error, len(s.listeners))
 	for proto, l := range s.listeners {
-		if proto == control.S3 && s.cert != nil {
+		if (proto == control.S3 || proto == control.HTTP) && s.cert != nil {
 			l = tls.NewListener(l, s.cert.config)
 		}
 		running.Go(func() {

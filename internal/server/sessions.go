@@ -132,7 +132,7 @@ func (s *server) Rollback(ctx context.Context, req control.RollbackRequest) (con
 }
 
 func (s *server) Watch(ctx context.Context, req control.WatchRequest, send func(control.Event) error) error {
-	sn, err := s.session(req.Name)
+	sn, err := s.sessionFor(ctx, req.Name)
 	if err != nil {
 		return err
 	}
@@ -142,6 +142,11 @@ func (s *server) Watch(ctx context.Context, req control.WatchRequest, send func(
 		}
 		if err != nil {
 			return s.explain(err, req.Name)
+		}
+		if control.KeyFrom(ctx) != nil { // it may have been withdrawn meanwhile
+			if _, err := s.sessionFor(ctx, req.Name); err != nil {
+				return err
+			}
 		}
 		if err := send(control.Event{Cursor: string(e.Cursor), Op: string(e.Op), Path: control.Path(e.Path), From: control.Path(e.From)}); err != nil {
 			return err

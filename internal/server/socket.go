@@ -36,7 +36,7 @@ func listenControl(ctx context.Context, s *server) (*controlSocket, error) {
 	}
 	c := &controlSocket{mux: http.NewServeMux(), settled: make(chan struct{})}
 	stopping, stop := context.WithCancel(context.WithoutCancel(ctx))
-	control.Register(c.mux, stoppable{s, stopping})
+	s.backend(stopping).Register(c.mux)
 	c.mux.HandleFunc("GET "+healthPath, s.serveHealth)
 	c.mux.Handle("GET /metrics", s.metricsHandler())
 	c.mux.HandleFunc("/debug/pprof/", pprof.Index)
