@@ -88,6 +88,7 @@ func TestApply(t *testing.T) {
 		"chown drops set-id":                {caller: root(), set: uid(2), before: 0o6755, after: 0o755},
 		"but not setgid without execute":    {caller: root(), set: uid(2), before: 0o6745, after: 0o2745},
 		"nor a directory's":                 {caller: root(), set: uid(2), before: vfs.TypeDir | 0o6755, after: 0o6755},
+		"unless a plain user does it":       {caller: owner(), set: gid(10), before: vfs.TypeDir | 0o6755, after: 0o755},
 		"truncation drops set-id":           {caller: trusted(), set: truncate, before: 0o6755, after: 0o755},
 		"but not root's":                    {caller: root(), set: truncate, before: 0o6755, after: 0o6755},
 		"truncation needs write":            {caller: stranger(), set: truncate, before: 0o775, err: syscall.EACCES},

@@ -103,7 +103,8 @@ func (c *Caller) Apply(a *Attr, set *SetAttr, now Time) error {
 	if set.Has(FieldGID) {
 		a.GID = set.GID
 	}
-	if set.Has(FieldUID|FieldGID) && !a.Mode.IsDir() {
+	// POSIX leaves a directory's bits open. They go for a plain user, as on BSD and NFS-Ganesha.
+	if set.Has(FieldUID|FieldGID) && (!a.Mode.IsDir() || !c.privileged()) {
 		a.Mode = withoutSetID(a.Mode)
 	}
 	if set.Has(FieldMode) && !a.Mode.IsSymlink() {
