@@ -33,7 +33,7 @@ func qidOf(a *vfs.Attr) p9.QID {
 }
 
 func (r *request) getattr() error {
-	id, _ := r.Fid(), r.U64()
+	id, asked := r.Fid(), r.U64()
 	f, err := r.use(id)
 	if err != nil {
 		return err
@@ -42,7 +42,13 @@ func (r *request) getattr() error {
 	if err != nil {
 		return err
 	}
-	out := r.out().U64(msg.AttrBasic).QID(qidOf(&a)).U32(uint32(a.Mode)).U32(a.UID).U32(a.GID).
+	valid := uint64(msg.AttrBasic)
+	if asked == msg.AttrNewInode {
+		r.conn.prober.linux.Store(true)
+	} else if a.Mode.IsRegular() && r.conn.guestKnowsSize(&f, &a) {
+		valid &^= msg.AttrSize
+	}
+	out := r.out().U64(valid).QID(qidOf(&a)).U32(uint32(a.Mode)).U32(a.UID).U32(a.GID).
 		U64(uint64(a.Nlink)).U64(uint64(devOf(a.Device))).U64(a.Size).U64(ioBlock).U64((a.Used + 511) / 512)
 	for _, t := range [...]vfs.Time{a.Atime, a.Mtime, a.Ctime} {
 		sec, nsec := t.Unix()
@@ -74,7 +80,7 @@ func (r *request) setattr() error {
 	}
 	_, err = f.fs.SetAttr(&r.Caller, f.ino, set)
 	if err == nil && set.Has(vfs.FieldSize) {
-		r.conn.noteMappable(id, &f, set.Size, true)
+		r.conn.noteResize(id, &f, set.Size)
 	}
 	return err
 }

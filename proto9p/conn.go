@@ -24,6 +24,8 @@ type conn struct {
 	serial     uint64 // of the newest binding of a fid
 	xattrBytes int
 	locks      connLocks
+	prober     prober
+	creators   map[nodeKey]creator
 }
 
 // mount is what the fids that come from one attach share.

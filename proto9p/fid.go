@@ -16,13 +16,22 @@ const maxFree = 256
 // be clunked while the handler waits.
 type file struct {
 	*mount
-	ino    vfs.Ino
-	kind   vfs.Mode
-	serial uint64 // tells this binding of the fid from later ones
-	open   bool   // and so held
-	flags  p9.OpenFlags
-	xattr  *xattr // set if the fid stands for an extended attribute
+	ino     vfs.Ino
+	kind    vfs.Mode
+	serial  uint64 // tells this binding of the fid from later ones
+	open    bool   // and so held
+	flags   p9.OpenFlags
+	created bool   // as a creator
+	xattr   *xattr // set if the fid stands for an extended attribute
 }
+
+// nodeKey tells apart the nodes that a connection can reach.
+type nodeKey struct {
+	export *vfs.Export
+	ino    vfs.Ino
+}
+
+func (f *file) node() nodeKey { return nodeKey{f.export, f.ino} }
 
 // place is the entry through which a fid reached its node. Only Trename and
 // Tremove need it. Zero is none.
@@ -36,7 +45,8 @@ type fid struct {
 	file
 	dir      vfs.Ino
 	name     []byte
-	mappable uint64 // see noteMappable
+	mappable uint64       // the end of the bytes that the guest has, and so can map
+	refused  p9.OpenFlags // of an open that was probed
 }
 
 func (f *fid) setPlace(at place) { f.dir, f.name = at.dir, append(f.name[:0], at.name...) }
@@ -124,7 +134,9 @@ func (c *conn) forget(id msg.Fid, was *file) {
 func (c *conn) forgetLocked(id msg.Fid) {
 	f := c.fids[id]
 	delete(c.fids, id)
+	c.endProbeLocked(f)
 	if f.open {
+		c.endCreatorLocked(&f.file)
 		c.locks.closed(&f.file)
 		f.fs.Release(f.ino)
 	}

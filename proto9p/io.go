@@ -25,9 +25,7 @@ func (r *request) read() error {
 		return err
 	}
 	n := r.Data.Len()
-	if n > 0 {
-		r.conn.noteMappable(id, &f, off+uint64(n), false)
-	}
+	r.conn.noteRead(id, &f, off, n)
 	r.Out = r.out().U32(uint32(n))
 	r.AppendData()
 	return nil
@@ -46,14 +44,16 @@ func (r *request) write() error {
 		return syscall.EBADF
 	case off > vfs.MaxFileSize:
 		return syscall.EFBIG
-	case f.flags&msg.OpenAppend != 0:
-		if off, err = r.appendAt(&f, off, len(data)); err != nil {
-			return err
-		}
+	}
+	if off, err = r.writeAt(&f, off, len(data)); err != nil {
+		return err
 	}
 	data = data[:min(len(data), vfs.MaxWrite)]
 	if _, err := f.fs.Write(&r.Caller, f.ino, off, data); err != nil {
 		return err
+	}
+	if off != vfs.Append {
+		r.conn.noteWrite(&f, off, len(data))
 	}
 	// Linux 6.1 leaves O_SYNC to the server.
 	if f.flags&(msg.OpenSync|msg.OpenDataSync) != 0 {

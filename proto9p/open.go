@@ -37,6 +37,7 @@ func (r *request) lopen() error {
 	if err != nil {
 		return err
 	}
+	r.conn.prober.noteBits(uint32(flags))
 	switch {
 	case flags&msg.OpenDirectory != 0 && !f.kind.IsDir():
 		return syscall.ENOTDIR
@@ -74,6 +75,7 @@ func (r *request) lcreate() error {
 	if err != nil {
 		return err
 	}
+	r.conn.prober.noteBits(uint32(mode))
 	node := vfs.NewNode{How: vfs.Reuse, Mode: vfs.TypeRegular | mode.Perm()}
 	if flags&msg.OpenExclusive != 0 {
 		node.How = vfs.Fail
@@ -99,11 +101,20 @@ func (r *request) opened(id msg.Fid, was *file, node *vfs.Attr, flags p9.OpenFla
 	if err != nil {
 		return err
 	}
+	created := at.dir != 0
+	flags, ok := c.probeLocked(f, flags)
+	if !ok {
+		return syscall.ESTALE
+	}
 	if err := f.fs.Hold(node.Ino); err != nil {
 		return err
 	}
-	c.bindLocked(f, file{mount: f.mount, ino: node.Ino, kind: node.Mode.Type(), open: true, flags: flags})
-	if at.dir != 0 {
+	c.bindLocked(f, file{
+		mount: f.mount, ino: node.Ino, kind: node.Mode.Type(), open: true, flags: flags,
+		created: created && c.prober.mayHideAppend(flags),
+	})
+	c.noteOpenLocked(&f.file)
+	if created {
 		f.setPlace(at)
 	}
 	r.Out = r.out().QID(qidOf(node)).U32(wholeMessage)

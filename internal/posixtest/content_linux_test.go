@@ -106,6 +106,16 @@ func mappingsAndCallsAgree(d *dir) {
 	d.holds("f", "SWCdef")
 }
 
+func mappingWorksBesideAnAppender(d *dir) {
+	d.write("f", "head")
+	mapped := d.mmap(d.open("f", os.O_RDWR), 4, unix.MAP_SHARED)
+	appender := d.open("f", os.O_WRONLY|os.O_APPEND)
+	d.ok(errOf(appender.WriteString("tail")))
+	mapped[0] = 'H'
+	d.ok(unix.Msync(mapped, unix.MS_SYNC), unix.Munmap(mapped), errOf(appender.WriteString("!")), appender.Close())
+	d.holds("f", "Headtail!")
+}
+
 func randomReadsAndWritesMatchMemory(d *dir) {
 	const steps, maxSize, maxLen = 200, 256 << 10, 32 << 10
 	source := rand.NewChaCha8([32]byte{byte(d.seed), byte(d.seed >> 8), byte(d.seed >> 16)})

@@ -64,7 +64,7 @@ func TestPOSIX(t *testing.T) {
 		renameRefusesWrongKinds, workingDirectoryFollowsARename, removedDirectoryTakesNoEntries, anyNameIsKept,
 		exclusiveCreateFindsAnyName, fifosAndSocketsWork, listingSurvivesChurn, listingResumesAtAnOffset,
 		appendsGoToTheEnd, truncationZeroesWhatItCut, holesTakeNoSpace, unlinkedFileStaysUsable, replacedFileStaysReadable,
-		mappingsAndCallsAgree, randomReadsAndWritesMatchMemory,
+		mappingsAndCallsAgree, mappingWorksBesideAnAppender, randomReadsAndWritesMatchMemory,
 		modesAreKept, timesKeepNanoseconds, timesHaveAWideRange, changesMoveTimes, xattrsAreKept, statfsReportsSpace,
 		readOnlyFileCanBeCreatedForWriting, openFileOutlivesItsPermissions, modesBindTheOwner, writingDropsSetID,
 		flockExcludesOtherProcesses, rangeLocksExcludeOtherProcesses,

@@ -78,5 +78,10 @@ const (
 	SetMtimeGiven
 )
 
-// AttrBasic is the mask of all the attributes of stat(2).
-const AttrBasic = 0x7ff
+// The masks of Tgetattr.
+const (
+	AttrSize  = 0x200
+	AttrBasic = 0x7ff // all the attributes of stat(2)
+	// AttrNewInode is what Linux asks for at each lookup. For a stat it asks for more.
+	AttrNewInode = 0x17ff
+)
