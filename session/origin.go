@@ -50,7 +50,7 @@ func (t tree) await(load cold) error {
 
 func (t tree) rootShape() (*shape, error) {
 	if t.shape.Load() == nil {
-		if err := t.await(t.origin.loadShape); err != nil {
+		if err := t.await(t.loadShape); err != nil {
 			return nil, err
 		}
 	}

@@ -84,7 +84,7 @@ and needs mount.nfs in the guest. A 9P mount needs only the kernel.`,
 		Example: `  wsfsd mount-cmd fix-login /mnt/ws --host 10.0.2.2
   sudo sh -c "$(wsfsd mount-cmd fix-login /mnt/ws --proto 9p)"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			req.Name, m.dir = args[0], args[1]
+			req.Name, req.MountAt, m.dir = args[0], control.Path(args[1]), args[1]
 			if err := checkPrintable(m.dir); err != nil {
 				return err
 			}

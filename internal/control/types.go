@@ -110,7 +110,8 @@ const MaxOverlapPaths = 10
 type AccessRequest struct {
 	Name     string `json:"name"`
 	ReadOnly bool   `json:"read_only,omitempty"`
-	Rotate   bool   `json:"rotate,omitempty"` // first withdraw both of the session's keys
+	Rotate   bool   `json:"rotate,omitempty"`   // first withdraw both of the session's keys
+	MountAt  Path   `json:"mount_at,omitempty"` // where it will be mounted, which a private .git can use
 }
 
 // Access is a key in the form that each protocol takes.

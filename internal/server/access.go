@@ -24,6 +24,9 @@ func (s *server) Access(_ context.Context, req control.AccessRequest) (control.A
 		}
 		s.Logger.Info("replaced a session's keys", "session", req.Name)
 	}
+	if err := sn.ExpectMount(string(req.MountAt)); err != nil {
+		s.Logger.Warn("the first git status will list every directory", "session", req.Name, "error", err)
+	}
 	export := sn.Export(req.ReadOnly)
 	return control.Access{
 		Export: export.Credentials.Path, Token: export.Credentials.Token, URL: s.endpoint(control.HTTP), S3: s.s3Access(export.Credentials, export.Name),
