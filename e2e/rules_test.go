@@ -140,7 +140,7 @@ func TestRulesHoldOnEveryProtocol(t *testing.T) {
 		start := testenv.Git(t, repo, "rev-parse", "main")
 		for i, c := range ruleCases {
 			t.Run(strings.TrimSpace(c.only+" "+c.steps), func(t *testing.T) {
-				s, name := s.in(t), fmt.Sprint("case-", i)
+				s, name := &server{s.Server, t}, fmt.Sprint("case-", i)
 				args := []string{"new", name, "--at", start}
 				if c.only != "" {
 					args = append(args, "--only", c.only)
