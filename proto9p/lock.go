@@ -139,7 +139,7 @@ func (r *request) useToLock(id msg.Fid, kind p9.LockType) (file, vfs.Lock, error
 	return f, l, err
 }
 
-// lock never waits: Linux asks again. It ignores the open mode, as flock(2) does.
+// lock never waits for a holder: Linux asks again. It ignores the open mode, as flock(2) does.
 func (r *request) lock() error {
 	id, kind, flags := r.Fid(), p9.LockType(r.U8()), r.U32()
 	f, l, err := r.useToLock(id, kind)
@@ -148,6 +148,9 @@ func (r *request) lock() error {
 	}
 	if l.Kind == vfs.WriteLock && vfs.IsReadOnly(f.fs) {
 		return syscall.EROFS
+	}
+	if err := f.fs.Locks().Settle(&r.Caller, f.ino, l.Kind); err != nil {
+		return err
 	}
 	c := r.conn
 	c.mu.Lock()
@@ -172,6 +175,10 @@ func (r *request) getlock() error {
 		return err
 	}
 	table := f.fs.Locks()
+	// Linux does not say which type it asks about, so this recalls no lease.
+	if err := table.Settle(&r.Caller, f.ino, vfs.ReadLock); err != nil {
+		return err
+	}
 	r.conn.mu.Lock()
 	l.Owner.Client = r.conn.locks.client(table)
 	r.conn.mu.Unlock()

@@ -28,7 +28,8 @@ type txn struct {
 	class  journal.Class
 
 	notice  *notice
-	recalls []func() // wait for the leases on the edited nodes
+	lease   *vfs.Lease // the caller's own
+	recalls []func()   // wait for the leases on the edited nodes
 }
 
 // beginLocked returns the session's one txn, emptied.
@@ -38,7 +39,7 @@ func (s *Session) beginLocked(kind recordKind, wait bool) *txn {
 	tx.edits.Buf = appendHead(tx.edits.Buf[:0], s.id, tx.now, kind)
 	tx.start, tx.editing, tx.lastIno = len(tx.edits.Buf), 0, max(s.state.lastIno, s.m.firstIno)
 	tx.data, tx.growth, tx.class = nil, 0, journal.Normal
-	tx.notice, tx.recalls = nil, nil
+	tx.notice, tx.lease, tx.recalls = nil, nil, nil
 	if s.meta.Settings.Scratch {
 		tx.class = journal.Scratch
 	}
@@ -55,7 +56,7 @@ func (tx *txn) edit(n *inode) (*inode, error) {
 	if err := tx.touch(n); err != nil {
 		return nil, err
 	}
-	if wait := tx.s.locks.Leases.Break(n.Ino); wait != nil {
+	if wait := tx.s.locks.Leases.Break(n.Ino, tx.lease); wait != nil {
 		tx.recalls = append(tx.recalls, wait)
 	}
 	tx.notice.node(n.Ino)

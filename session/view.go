@@ -78,7 +78,7 @@ func (v *view) mutate(c *vfs.Caller, op func(*txn) error) error {
 		}
 		v.autoCheckpointLocked()
 		tx := v.beginLocked(kindEdits, wait)
-		tx.notice = v.noticeLocked(v)
+		tx.notice, tx.lease = v.noticeLocked(v), c.Lease
 		if err := op(tx); err != nil {
 			return err
 		}

@@ -20,6 +20,8 @@ type Caller struct {
 	Private bool
 	// NoWait asks for ErrWouldBlock in place of waiting.
 	NoWait bool
+	// Lease is one that the caller holds, and that its own change need not recall.
+	Lease *Lease
 }
 
 // Access is a set of things that a caller may do with a node.

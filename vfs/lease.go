@@ -55,27 +55,56 @@ func (t *LeaseTable) Grant(ino Ino, recall func()) *Lease {
 	return l
 }
 
-// Break recalls a node's leases. It returns nil if there are none. Otherwise
-// the change must not be made yet: call wait, without any lock, and start over.
-func (t *LeaseTable) Break(ino Ino) (wait func()) {
+// Break recalls a node's leases, all but own, which may be nil. It returns nil
+// if there are none. Otherwise the change must not be made yet: call wait,
+// without any lock, and start over.
+func (t *LeaseTable) Break(ino Ino, own *Lease) (wait func()) {
 	if t.count.Load() == 0 {
 		return nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	leases := slices.Clone(t.nodes[ino])
+	leases := append(t.breakLocked(ino, own), t.nodes[everyNode]...)
 	if len(leases) == 0 {
 		return nil
-	}
-	t.contestLocked(ino)
-	for _, l := range leases {
-		l.recallLocked()
 	}
 	return func() {
 		for _, l := range leases {
 			<-l.ended
 		}
 	}
+}
+
+func (t *LeaseTable) breakLocked(ino Ino, own *Lease) (recalled []*Lease) {
+	for _, l := range t.nodes[ino] {
+		if l != own {
+			l.recallLocked()
+			recalled = append(recalled, l)
+		}
+	}
+	if len(recalled) > 0 {
+		t.contestLocked(ino)
+	}
+	return recalled
+}
+
+// Recall is Break and its wait, for a caller that is about to need the node to
+// itself. Its only error is ErrWouldBlock.
+func (t *LeaseTable) Recall(c *Caller, ino Ino) error {
+	if wait := t.Break(ino, c.Lease); wait != nil {
+		if c.NoWait {
+			return ErrWouldBlock
+		}
+		wait()
+	}
+	return nil
+}
+
+// leased reports whether a node has leases, and recalls them.
+func (t *LeaseTable) leased(ino Ino) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.breakLocked(ino, nil)) > 0
 }
 
 func (t *LeaseTable) contestLocked(ino Ino) {

@@ -11,16 +11,16 @@ func TestAChangeWaitsForALeaseButNotForEver(t *testing.T) {
 		var table LeaseTable
 		recalls := 0
 		polite, silent := table.Grant(7, func() { recalls++ }), table.Grant(7, func() { recalls++ })
-		if table.Break(8) != nil {
+		if table.Break(8, nil) != nil {
 			t.Error("another node has to wait")
 		}
-		start, wait := time.Now(), table.Break(7)
-		if table.Break(7) == nil || recalls != 2 || table.Grant(7, nil) != nil {
+		start, wait := time.Now(), table.Break(7, nil)
+		if table.Break(7, nil) == nil || recalls != 2 || table.Grant(7, nil) != nil {
 			t.Errorf("after %d recalls the node is not held off", recalls)
 		}
 		polite.Return()
 		wait()
-		if time.Since(start) != RecallTime || polite.Revoked() || !silent.Revoked() || table.Break(7) != nil {
+		if time.Since(start) != RecallTime || polite.Revoked() || !silent.Revoked() || table.Break(7, nil) != nil {
 			t.Errorf("waited %v", time.Since(start))
 		}
 		time.Sleep(contested)

@@ -53,6 +53,7 @@ type LockTable struct {
 	mu    sync.Mutex
 	nodes map[Ino][]Lock
 	count int
+	grace chan struct{} // nil, or closed at the end of BeginGrace's time
 }
 
 // NewClient returns an identity that no other user of this table has.
@@ -84,6 +85,9 @@ func (t *LockTable) Set(ino Ino, l Lock) (Lock, error) {
 	defer t.mu.Unlock()
 	if held, ok := t.conflictLocked(ino, l); ok {
 		return held, syscall.EAGAIN
+	}
+	if l.Kind == WriteLock && t.Leases.leased(ino) { // since Settle
+		return Lock{Kind: ReadLock, Last: ToEnd}, syscall.EAGAIN
 	}
 	next := withLock(t.nodes[ino], l)
 	if t.count+len(next)-len(t.nodes[ino]) > MaxLocks {
@@ -130,6 +134,13 @@ func (t *LockTable) replaceLocked(ino Ino, locks []Lock) {
 		t.nodes = map[Ino][]Lock{}
 	}
 	t.nodes[ino] = locks
+}
+
+// Holds reports whether an owner has any lock on a node.
+func (t *LockTable) Holds(ino Ino, owner LockOwner) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.nodes[ino], func(l Lock) bool { return l.Owner == owner })
 }
 
 // DropClient ends every lock of a client that has gone.
