@@ -30,12 +30,14 @@ type call struct {
 	handles   int
 	refusal   error // the first fault in well-formed arguments
 	contested bool  // another client has won an exclusive create with this verifier
+
+	v4 compound
 }
 
 func (c *call) begin(conn *conn, r *wire.Request) {
 	c.server, c.conn, c.req = conn.server, conn, r
 	c.in, c.out.Buf = xdr.NewReader(r.Msg), r.Out
-	c.caller.NoWait = r.Caller.NoWait
+	c.caller = vfs.Caller{NoWait: r.Caller.NoWait}
 	c.nodes, c.handles, c.refusal, c.contested = [2]node{}, 0, nil, false
 }
 

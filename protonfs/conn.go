@@ -42,6 +42,7 @@ type conn struct {
 	server  *Server
 	link    *wire.Conn
 	replays replayLog
+	v4      connClients
 	// recent holds the last exports that were admitted. Linux shares one
 	// connection among all its mounts of a server.
 	recent [8]atomic.Pointer[vfs.Export]
@@ -81,4 +82,7 @@ func (c *conn) Fail(r *wire.Request, cause error) {
 	r.Out = out.Buf
 }
 
-func (c *conn) Close() { c.server.replays.close(&c.replays) }
+func (c *conn) Close() {
+	c.server.replays.close(&c.replays)
+	c.v4.closed.Store(true)
+}

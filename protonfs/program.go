@@ -52,6 +52,12 @@ func (t *programTable) add(number, version uint32, procedures []procedure) {
 	}
 }
 
+// counter adds a name that requests can be counted under, and returns its op.
+func (t *programTable) counter(name string) int {
+	t.procedures = append(t.procedures, procedure{name: name})
+	return len(t.procedures) - 1
+}
+
 func (t *programTable) find(number, version, proc uint32) (*procedure, acceptStat) {
 	stat := rpcNoProgram
 	for _, p := range t.programs {

@@ -57,7 +57,10 @@ var errNotRPC = errors.New("the message is not an RPC call")
 func (c *call) serve() error {
 	c.xid = c.in.Uint32()
 	if c.in.UpTo(msgReply) == msgReply {
-		return nil // The server makes no calls, so no one awaits this.
+		for _, cl := range c.conn.v4.list() {
+			cl.back.answered(c.conn, c.xid, c.in)
+		}
+		return nil
 	}
 	rpc, number, version, proc := c.in.Uint32(), c.in.Uint32(), c.in.Uint32(), c.in.Uint32()
 	switch {

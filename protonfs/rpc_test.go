@@ -37,8 +37,8 @@ func TestRPCRefusals(t *testing.T) {
 		"NFSACL":          {header(nfsACL, 3, 0, 0, 0, 0, 0), words(0, 0, 0, 1)},
 		"NLM":             {header(nlm, 4, 0, 0, 0, 0, 0), words(0, 0, 0, 1)},
 		"portmap":         {header(portmap, 2, 3, 0, 0, 0, 0), words(0, 0, 0, 1)},
-		"NFSv2":           {header(nfstest.NFSProgram, 2, 0, 0, 0, 0, 0), words(0, 0, 0, 2, 3, 3)},
-		"NFSv4":           {header(nfstest.NFSProgram, 4, 1, 0, 0, 0, 0), words(0, 0, 0, 2, 3, 3)},
+		"NFSv2":           {header(nfstest.NFSProgram, 2, 0, 0, 0, 0, 0), words(0, 0, 0, 2, 3, 4)},
+		"NFSv5":           {header(nfstest.NFSProgram, 5, 1, 0, 0, 0, 0), words(0, 0, 0, 2, 3, 4)},
 		"MOUNTv1":         {header(nfstest.MountProgram, 1, 0, 0, 0, 0, 0), words(0, 0, 0, 2, 3, 3)},
 		"NFS procedure":   {header(nfstest.NFSProgram, 3, 22, 0, 0, 0, 0), words(0, 0, 0, 3)},
 		"MOUNT procedure": {header(nfstest.MountProgram, 3, 6, 0, 0, 0, 0), words(0, 0, 0, 3)},
@@ -133,8 +133,8 @@ func FuzzCall(f *testing.F) {
 		if err != nil || reply.XID != binary.BigEndian.Uint32(msg) || s.server.Stats().Panics > 0 {
 			t.Fatalf("got %+v, %v, after %d panics", reply, err, s.server.Stats().Panics)
 		}
-		program, proc := binary.BigEndian.Uint32(msg[12:]), binary.BigEndian.Uint32(msg[20:])
-		if reply.Body.GetStat() == rpcv2.MSG_ACCEPTED && acceptStat(reply) == rpcv2.SUCCESS && program == nfstest.NFSProgram && proc > 0 {
+		program, version, proc := binary.BigEndian.Uint32(msg[12:]), binary.BigEndian.Uint32(msg[16:]), binary.BigEndian.Uint32(msg[20:])
+		if reply.Body.GetStat() == rpcv2.MSG_ACCEPTED && acceptStat(reply) == rpcv2.SUCCESS && program == nfstest.NFSProgram && version == 3 && proc > 0 {
 			// The codec cannot decode a name that is not ASCII.
 			listing := proc == uint32(nfs.NFSProcedureReadlink) || proc == uint32(nfs.NFSProcedureReadDir) || proc == uint32(nfs.NFSProcedureReadDirPlus)
 			if err := checkResult(proc, reply); err != nil && !listing {

@@ -176,10 +176,18 @@ func (s *server) open(ctx context.Context) (err error) {
 	}
 
 	exports := s.sessions.Exports()
+	nfs := protonfs.NewServer(exports, s.Logger.With("protocol", control.NFS))
+	var keys []*vfs.Export
+	for _, each := range s.sessions.List() {
+		keys = append(keys, each.Export(false), each.Export(true))
+	}
+	if err := nfs.Recover(s.State.NFSClients(), keys); err != nil {
+		return err
+	}
 	s.gateway = s3gw.New(s3gw.Config{Exports: exports, Admin: newBuckets(s), Log: s.Logger.With("protocol", control.S3)})
 	s.frontEnds = map[control.Protocol]frontEnd{
 		control.NineP: proto9p.NewServer(exports, s.Logger.With("protocol", control.NineP)),
-		control.NFS:   protonfs.NewServer(exports, s.Logger.With("protocol", control.NFS)),
+		control.NFS:   nfs,
 		control.S3:    s.gateway,
 		control.HTTP:  s.newHTTP(ctx),
 	}

@@ -47,6 +47,9 @@ func (d Dir) Sessions() string { return d.join("sessions") }
 // Attachments returns the folder that records the attached directories.
 func (d Dir) Attachments() string { return d.join("attached") }
 
+// NFSClients returns the folder that names the NFSv4 clients that have state to reclaim.
+func (d Dir) NFSClients() string { return d.join("nfs-clients") }
+
 // Cache returns the folder of the disposable blob cache.
 func (d Dir) Cache() string { return d.join("cache") }
 

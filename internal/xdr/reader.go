@@ -61,8 +61,10 @@ func (r *Reader) UpTo(limit uint32) uint32 {
 func (r *Reader) Bool() bool { return r.UpTo(1) == 1 }
 
 // Opaque reads variable-length data of at most limit bytes.
-func (r *Reader) Opaque(limit uint32) []byte {
-	n := int(r.UpTo(limit))
+func (r *Reader) Opaque(limit uint32) []byte { return r.Fixed(int(r.UpTo(limit))) }
+
+// Fixed reads fixed-length data of n bytes.
+func (r *Reader) Fixed(n int) []byte {
 	rest := r.buf[r.off:]
 	if r.bad || n > len(rest)-Pad(n) {
 		r.Fail()

@@ -30,6 +30,18 @@ func (w *Writer) String(s string) {
 	w.Pad(len(s))
 }
 
+// Opaque writes variable-length data.
+func (w *Writer) Opaque(b []byte) {
+	w.Uint32(uint32(len(b)))
+	w.Fixed(b)
+}
+
+// Fixed writes fixed-length data.
+func (w *Writer) Fixed(b []byte) {
+	w.Buf = append(w.Buf, b...)
+	w.Pad(len(b))
+}
+
 // Pad writes the zeros that follow n bytes of data.
 func (w *Writer) Pad(n int) { w.Buf = append(w.Buf, "\x00\x00\x00"[:Pad(n)]...) }
 
