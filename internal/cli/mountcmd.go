@@ -18,6 +18,7 @@ type mountProto string
 
 const (
 	mountNFS3 mountProto = "nfs3"
+	mountNFS4 mountProto = "nfs4"
 	mount9P   mountProto = "9p"
 )
 
@@ -33,9 +34,11 @@ const (
 	ninePOptions = "version=9p2000.L,msize=1048576,cache=mmap,access=client"
 
 	// nolock keeps locks inside the guest, with no rpc.statd. noacl spares
-	// probing for a side protocol that is not served. actimeo is how many seconds
-	// an outside change can go unseen; the default is up to 60.
-	nfs3Options = "nolock,noacl,rsize=1048576,wsize=1048576,actimeo=3"
+	// probing for a side protocol that is not served.
+	nfs3Options = "nolock,noacl"
+
+	// actimeo is how many seconds an outside change can go unseen; the default is up to 60.
+	nfsOptions = "rsize=1048576,wsize=1048576,actimeo=3"
 
 	hostUsage = "the server's address as the client sees it, such as 10.0.2.2 from a QEMU guest"
 )
@@ -79,8 +82,9 @@ func (a *app) mountCmdCommand() *cobra.Command {
 		Short: "Print the line that mounts a session in a Linux guest",
 		Long: `Print one shell line that makes DIR and mounts the session there. Run it as root.
 
-The line holds the session's key. An NFS mount survives a restart of the server,
-and needs mount.nfs in the guest. A 9P mount needs only the kernel.`,
+The line holds the session's key. An NFS mount survives a restart of the server.
+nfs3 needs mount.nfs in the guest; nfs4 and 9p need only the kernel, and their
+locks hold between guests.`,
 		Example: `  wsfsd mount-cmd fix-login /mnt/ws --host 10.0.2.2
   sudo sh -c "$(wsfsd mount-cmd fix-login /mnt/ws --proto 9p)"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -88,8 +92,8 @@ and needs mount.nfs in the guest. A 9P mount needs only the kernel.`,
 			if err := checkPrintable(m.dir); err != nil {
 				return err
 			}
-			if m.xattrs && m.proto != mount9P {
-				return control.Errorf(control.Invalid, "NFSv3 has no extended attributes").WithHint("Add --proto 9p.")
+			if m.xattrs && m.proto == mountNFS3 {
+				return control.Errorf(control.Invalid, "NFSv3 has no extended attributes").WithHint("Add --proto nfs4 or --proto 9p.")
 			}
 			key, err := call(cmd.Context(), a, control.OpAccess, req)
 			if err != nil {
@@ -103,10 +107,10 @@ and needs mount.nfs in the guest. A 9P mount needs only the kernel.`,
 			return show(a, mountLine{line}, func(p *page, l mountLine) { p.line("%s", l.Command) })
 		},
 	})
-	addChoice(cmd, &m.proto, "proto", "the protocol", mountNFS3, mount9P)
+	addChoice(cmd, &m.proto, "proto", "the protocol", mountNFS3, mountNFS4, mount9P)
 	cmd.Flags().Var(&m.host, "host", hostUsage)
 	cmd.Flags().BoolVar(&req.ReadOnly, "read-only", false, "use the key that cannot write")
-	cmd.Flags().BoolVar(&m.xattrs, "xattrs", false, "allow extended attributes, at the cost of a request for each write (9p only)")
+	cmd.Flags().BoolVar(&m.xattrs, "xattrs", false, "allow extended attributes: nfs4 then needs version 4.2, and 9p a request for each write")
 	return cmd
 }
 
@@ -128,7 +132,7 @@ func (m mount) line(key control.Access) (string, error) {
 	if addr == control.Off {
 		return "", listenerOff(m.listener()).WithHint("Choose another --proto, or restart the server without `--%s off`.", m.listener())
 	}
-	fsType, build := "nfs", m.nfs3
+	fsType, build := "nfs", m.nfs
 	if m.proto == mount9P {
 		fsType, build = "9p", m.nineP
 	}
@@ -178,18 +182,30 @@ func (m mount) checkSocket(path string) error {
 	return checkPrintable(path)
 }
 
-// nfs3 returns the source, as a shell word, and the options. Naming both ports
-// and both transports keeps the client from asking rpcbind.
-func (m mount) nfs3(addr control.Address, export string) (source, options string, err error) {
+// nfs returns the source, as a shell word, and the options. Naming every port
+// and transport keeps the client from asking rpcbind.
+func (m mount) nfs(addr control.Address, export string) (source, options string, err error) {
 	if path, ok := addr.Unix(); ok {
 		return "", "", control.Errorf(control.Failed, "NFS listens on the unix socket %s, which Linux cannot mount", path).
 			WithHint("Add --proto 9p, or restart the server with --nfs HOST:PORT.")
 	}
 	local := addr.Local()
 	host, transport := cmp.Or(string(m.host), local.Addr().String()), "tcp"
-	if strings.Contains(host, ":") {
+	ip, ipErr := netip.ParseAddr(host)
+	if ip.Is6() {
 		host, transport = "["+host+"]", "tcp6"
 	}
-	options = fmt.Sprintf("vers=3,proto=%[1]s,port=%[2]d,mountproto=%[1]s,mountport=%[2]d,%[3]s", transport, local.Port(), nfs3Options)
-	return quote(host + ":" + export), options, nil
+	options = fmt.Sprintf("proto=%s,port=%d", transport, local.Port())
+	switch {
+	case m.proto == mountNFS3:
+		options = fmt.Sprintf("vers=3,%s,mountproto=%s,mountport=%d,%s", options, transport, local.Port(), nfs3Options)
+	case m.xattrs:
+		options = "vers=4.2," + options
+	default: // which more kernels are built with
+		options = "vers=4.1," + options
+	}
+	if m.proto == mountNFS4 && ipErr == nil {
+		options += ",addr=" + ip.String() // With it, the kernel mounts without mount.nfs.
+	}
+	return quote(host + ":" + export), options + "," + nfsOptions, nil
 }
