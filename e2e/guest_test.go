@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -17,15 +18,28 @@ import (
 // mountKind is a protocol that a kernel mounts, with what its client promises.
 type mountKind struct {
 	protocol        rig.Protocol
+	xattrs          bool // the line is printed with --xattrs, which makes NFSv4.1 NFSv4.2
 	survivesRestart bool // of the server, without a remount
 	serverLocks     bool // locks hold between guests
 	cachesAttrs     bool // an outside change can take the attribute cache time to show
 }
 
-var mountKinds = []mountKind{
-	{protocol: rig.P9, serverLocks: true},
-	{protocol: rig.NFS3, survivesRestart: true, cachesAttrs: true},
+func (k mountKind) String() string {
+	if k.xattrs {
+		return string(k.protocol) + "+xattrs"
+	}
+	return string(k.protocol)
 }
+
+var (
+	ninePMount = mountKind{protocol: rig.P9, serverLocks: true}
+	nfs41Mount = mountKind{protocol: rig.NFS4, survivesRestart: true, serverLocks: true, cachesAttrs: true}
+	nfs42Mount = mountKind{protocol: rig.NFS4, xattrs: true, survivesRestart: true, serverLocks: true, cachesAttrs: true}
+
+	allMountKinds = []mountKind{ninePMount, {protocol: rig.NFS3, survivesRestart: true, cachesAttrs: true}, nfs41Mount, nfs42Mount}
+	// mountKinds leaves NFSv4.2, which differs little, to the soak run and to the tests that name it.
+	mountKinds = slices.DeleteFunc(slices.Clone(allMountKinds), func(k mountKind) bool { return k == nfs42Mount && !soak })
+)
 
 // eachMount runs test as a parallel subtest for each kind of mount, with a guest to itself.
 func eachMount(t *testing.T, test func(t *testing.T, g *guest, kind mountKind)) {
@@ -37,7 +51,7 @@ func eachMountOf(t *testing.T, kinds []mountKind, test func(t *testing.T, g *gue
 	t.Parallel()
 	for _, kernel := range kernels {
 		for _, kind := range kinds {
-			t.Run(path.Join(string(kind.protocol), kernel), func(t *testing.T) {
+			t.Run(path.Join(kind.String(), kernel), func(t *testing.T) {
 				t.Parallel()
 				test(t, borrowKernel(t, kernel), kind)
 			})
@@ -181,6 +195,9 @@ func (g *guest) mount(s *server, kind mountKind, session string, flags ...string
 	g.t.Helper()
 	dir := mountPoint()
 	args := []string{"mount-cmd", session, dir, "--proto", string(kind.protocol), "--host", g.Host}
+	if kind.xattrs {
+		args = append(args, "--xattrs")
+	}
 	return g.mountWith(kind, dir, s.run(append(args, flags...)...))
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wsfsd/wsfsd/e2e/rig"
 	"github.com/wsfsd/wsfsd/internal/testenv"
 )
 
@@ -68,7 +69,9 @@ func TestClonedGuestsKeepTheirOwnLocksAndOpens(t *testing.T) {
 		a.run("exec 4<held")
 		b.prints("exec 4<held; rm held; cat <&4; exec 4<&-", "one\ntwo")
 		clone.powerOff()
-		a.run("flock --timeout 120 f true")
+		if soak || !kind.survivesRestart { // A guest that may reconnect keeps its locks for half a minute.
+			a.run("within 120 " + rig.Quote(lockIsFree))
+		}
 		a.prints("cat <&4; exec 4<&-", "one\ntwo")
 	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestPOSIXChecks(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountOf(t, allMountKinds, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{})
 		contains(t, g.mount(s, kind, "work").run(posixChecks(t, kind)), "--- PASS: TestPOSIX/")
 		if kind.protocol == rig.P9 {
@@ -27,7 +27,7 @@ func posixChecks(t *testing.T, kind mountKind) string {
 	t.Helper()
 	program, err := shared.posixtest()
 	check(t, err)
-	return fmt.Sprintf("%s -test.v -dir $PWD -proto %s", program, kind.protocol)
+	return fmt.Sprintf("%s -test.v -dir $PWD -proto %s -xattrs=%t", program, kind.protocol, kind.xattrs)
 }
 
 func TestWorkingDirectoryFollowsRename(t *testing.T) {

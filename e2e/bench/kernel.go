@@ -91,7 +91,7 @@ func kernelRows(b *bench) {
 	g.run(fmt.Sprintf(`cd %s; tar cf /run/files.tar --null -T %[2]s; FILES=%d; SUM=$(sort -z %[2]s | xargs -0 cat | cksum); cd /`,
 		rig.Quote(b.tree), listFile, strings.Count(string(list), "\x00")))
 
-	for _, proto := range []struct{ name, label, peer string }{{"nfs3", "NFSv3", "ganesha"}, {"9p", "9P", "diod"}} {
+	for _, proto := range []struct{ name, label, peer string }{{"nfs3", "NFSv3", "ganesha"}, {"nfs4", "NFSv4.1", "ganesha"}, {"9p", "9P", "diod"}} {
 		for _, row := range []struct {
 			name, parent string
 			flags        []string

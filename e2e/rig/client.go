@@ -7,6 +7,7 @@ type Protocol string
 const (
 	P9   Protocol = "9p"
 	NFS3 Protocol = "nfs3"
+	NFS4 Protocol = "nfs4" // only a kernel's: it has no Client
 	S3   Protocol = "s3"
 )
 

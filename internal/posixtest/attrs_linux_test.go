@@ -70,7 +70,7 @@ func timesHaveAWideRange(d *dir) {
 	d.write("f", "")
 	epoch, early := unix.Timespec{}, unix.NsecToTimespec(-1e18)
 	d.ok(setTimes("f", early, epoch))
-	if d.proto != local {
+	if d.proto == nfs3 || d.proto == ninep {
 		early = epoch // both protocols have unsigned seconds, and the clients clamp them
 	}
 	d.hasTimes("f", early, epoch)
@@ -142,7 +142,7 @@ func statfsReportsSpace(d *dir) {
 		d.Errorf("got %+v", st)
 	}
 	// A check of the wrong place would otherwise pass.
-	if magic, mounted := map[protocol]int64{nfs3: unix.NFS_SUPER_MAGIC, ninep: unix.V9FS_MAGIC}[d.proto]; mounted {
+	if magic, mounted := map[protocol]int64{nfs3: unix.NFS_SUPER_MAGIC, nfs4: unix.NFS_SUPER_MAGIC, ninep: unix.V9FS_MAGIC}[d.proto]; mounted {
 		equal(d, "the type of filesystem", int64(st.Type), magic) //nolint:unconvert // its type depends on the architecture
 	}
 }
@@ -150,9 +150,9 @@ func statfsReportsSpace(d *dir) {
 func xattrsAreKept(d *dir) {
 	d.write("f", "")
 	err := unix.Setxattr("f", "user.a", []byte("1"), unix.XATTR_CREATE)
-	// NFSv3 has none. Linux 6.1 ignores 9P's option noxattr, and has none on tmpfs.
+	// NFS has none before version 4.2. Linux 6.1 ignores 9P's option noxattr, and has none on tmpfs.
 	optional := d.proto == ninep && !d.xattrs || d.statfs().Type == unix.TMPFS_MAGIC
-	if d.proto == nfs3 || optional && err != nil {
+	if d.proto == nfs3 || d.proto == nfs4 && !d.xattrs || optional && err != nil {
 		d.fails(unix.EOPNOTSUPP, err, errOf(unix.Getxattr("f", "user.a", nil)))
 		return
 	}

@@ -19,14 +19,15 @@ type protocol string
 const (
 	local protocol = "local"
 	nfs3  protocol = "nfs3"
+	nfs4  protocol = "nfs4"
 	ninep protocol = "9p"
 )
 
 func (p *protocol) String() string { return string(*p) }
 
 func (p *protocol) Set(s string) error {
-	if *p = protocol(s); !slices.Contains([]protocol{local, nfs3, ninep}, *p) {
-		return fmt.Errorf("want %s, %s or %s", local, nfs3, ninep)
+	if *p = protocol(s); !slices.Contains([]protocol{local, nfs3, nfs4, ninep}, *p) {
+		return fmt.Errorf("want %s, %s, %s or %s", local, nfs3, nfs4, ninep)
 	}
 	return nil
 }
@@ -44,8 +45,8 @@ var flags = options{proto: local}
 
 func TestMain(m *testing.M) {
 	flag.StringVar(&flags.parent, "dir", "", "the `directory` to work in; the default is the temporary one")
-	flag.Var(&flags.proto, "proto", "the `protocol` that it is mounted with: local, nfs3 or 9p")
-	flag.BoolVar(&flags.xattrs, "xattrs", false, "the 9p mount lacks the option noxattr")
+	flag.Var(&flags.proto, "proto", "the `protocol` that it is mounted with: local, nfs3, nfs4 or 9p")
+	flag.BoolVar(&flags.xattrs, "xattrs", false, "the mount's line was printed with --xattrs")
 	flag.IntVar(&flags.entries, "entries", 300, "the `number` of entries to list while others come and go")
 	flag.Uint64Var(&flags.seed, "seed", 1, "the `seed` of the random reads and writes")
 	peer := flag.String("lock-peer", "", "be the second process of a check, on this `file`")
