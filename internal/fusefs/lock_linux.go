@@ -103,8 +103,12 @@ func (f *fileSystem) lockOf(in *fuse.LkIn) vfs.Lock {
 }
 
 func (f *fileSystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fuse.Status {
-	other, found := f.locks.table.Test(f.ino(in.NodeId), f.lockOf(in))
-	out.Lk = fuse.FileLock{Start: other.First, End: min(other.Last, math.MaxInt64), Typ: syscall.F_RDLCK, Pid: f.locks.pid(f.ino(in.NodeId), other.Owner)}
+	ino, l := f.ino(in.NodeId), f.lockOf(in)
+	if err := f.locks.table.Settle(f.caller(&in.InHeader), ino, l.Kind); err != nil {
+		return f.status(err)
+	}
+	other, found := f.locks.table.Test(ino, l)
+	out.Lk = fuse.FileLock{Start: other.First, End: min(other.Last, math.MaxInt64), Typ: syscall.F_RDLCK, Pid: f.locks.pid(ino, other.Owner)}
 	switch {
 	case !found:
 		out.Lk.Typ = syscall.F_UNLCK
@@ -129,6 +133,9 @@ func (f *fileSystem) lock(cancel <-chan struct{}, in *fuse.LkIn, patience time.D
 	ino, l := f.ino(in.NodeId), f.lockOf(in)
 	if l.Kind == vfs.WriteLock && vfs.IsReadOnly(f.fs) {
 		return fuse.EROFS
+	}
+	if err := f.locks.table.Settle(f.caller(&in.InHeader), ino, l.Kind); err != nil {
+		return f.status(err)
 	}
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
 		err := f.locks.set(ino, l, lockUser{in.Fh, in.Lk.Pid})
