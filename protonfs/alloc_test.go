@@ -25,7 +25,7 @@ func (f fixedFS) attr(ino vfs.Ino) vfs.Attr {
 	if ino == vfs.Root {
 		return vfs.Attr{Ino: ino, Mode: vfs.TypeDir | 0o755}
 	}
-	return vfs.Attr{Ino: ino, Mode: vfs.TypeRegular | 0o644, Size: uint64(len(f.content))}
+	return vfs.Attr{Ino: ino, Mode: vfs.TypeRegular | 0o644, Nlink: 1, Size: uint64(len(f.content))}
 }
 
 func (f fixedFS) GetAttr(_ *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) { return f.attr(ino), nil }

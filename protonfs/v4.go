@@ -151,7 +151,7 @@ func (x *compound) step(number uint32) error {
 		return errIllegalOp
 	}
 	o := &x.server.operations[number]
-	x.name(number, o)
+	x.name(o)
 	if err := x.admit(number, o); err != nil {
 		return err
 	}
@@ -184,9 +184,9 @@ func (x *compound) tooBig() error {
 }
 
 // name counts the request once, under the operation that it was sent for.
-func (x *compound) name(number uint32, o *operation) {
+func (x *compound) name(o *operation) {
 	ops := x.server.operations
-	if o.op != 0 && (x.done == 0 || x.req.Op == ops[opSequence].op || x.req.Op == ops[opGetAttr].op && number != opSequence) {
+	if o.op != 0 && (x.done == 0 || x.req.Op == ops[opSequence].op || x.req.Op == ops[opGetAttr].op) {
 		x.req.Op = o.op
 	}
 }

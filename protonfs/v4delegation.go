@@ -35,11 +35,10 @@ func (x *compound) delegateLocked(o *opening) {
 	const notWanted, contention = 0, 1
 	var d *delegation
 	if o.delegable() {
-		d = x.client.grantLocked(x.current.node)
+		d = x.client.grantLocked(x.current.node, o.file.Version(), &x.caller)
 	}
 	switch {
 	case d != nil:
-		x.attr.Ino = 0 // The lease covers only what is read from now on.
 		x.out.Uint32(read)
 		d.id.put(&x.out)
 		x.out.Bool(false) // not recalled yet
@@ -55,8 +54,8 @@ func (x *compound) delegateLocked(o *opening) {
 	}
 }
 
-// grantLocked returns nil if the file cannot be delegated.
-func (cl *client) grantLocked(n node) *delegation {
+// grantLocked returns nil if the file cannot be delegated as it was found.
+func (cl *client) grantLocked(n node, found vfs.Version, c *vfs.Caller) *delegation {
 	server, table := cl.server, n.export.FS.Locks()
 	if cl.delegations[n] != nil || len(cl.delegations) >= maxDelegations || cl.revoked > 0 || !cl.back.ready() ||
 		cl.tenancyLocked(n.export).recorded == 0 || server.grace.covers(n.export, recordLocks) {
@@ -72,7 +71,8 @@ func (cl *client) grantLocked(n node) *delegation {
 	}
 	// These come after the grant, so that a writer either shows here or recalls it.
 	_, locked := table.Test(n.ino, vfs.Lock{Kind: vfs.ReadLock, Last: vfs.ToEnd})
-	if locked || server.shares.conflicts(n, nil, shareRead, shareWrite) {
+	now, err := n.export.FS.GetAttr(c, n.ino)
+	if err != nil || now.Version() != found || now.Nlink == 0 || locked || server.shares.conflicts(n, nil, shareRead, shareWrite) {
 		d.lease.Return()
 		cl.back.settle(d)
 		return nil

@@ -1,7 +1,6 @@
 package protonfs
 
 import (
-	"errors"
 	"syscall"
 
 	nfs "github.com/willscott/go-nfs"
@@ -50,9 +49,15 @@ func (x *compound) remove() error {
 	if err := x.argsError(); err != nil {
 		return err
 	}
-	change, err := dir.export.FS.Remove(&x.caller, dir.ino, name, vfs.Unlink, vfs.Version{})
-	if errors.Is(err, syscall.EISDIR) {
-		change, err = dir.export.FS.Remove(&x.caller, dir.ino, name, vfs.Rmdir, vfs.Version{})
+	attr, _, err := dir.export.FS.Lookup(&x.caller, dir.ino, name)
+	if err != nil {
+		return err
+	}
+	gone := node{dir.export, attr.Ino}
+	x.spareOwnDelegation(gone)
+	change, err := dir.export.FS.Remove(&x.caller, dir.ino, name, vfs.Removal(attr.Mode.IsDir()), vfs.Version{})
+	if err == nil {
+		x.server.shares.noteRemoval(gone, x.client)
 	}
 	return x.putChanged(&change, err)
 }

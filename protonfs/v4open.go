@@ -154,16 +154,14 @@ func (x *compound) prepareOpen(o *opening) error {
 
 // findFile finds or makes the file.
 func (x *compound) findFile(o *opening) (err error) {
-	fsys, ino := x.current.export.FS, x.current.ino
 	switch {
 	case o.creates:
 		x.contended = true
 		err = x.createFile(o)
 	case o.named():
-		o.file, o.dir.Before, err = fsys.Lookup(&x.caller, ino, o.name)
-		o.dir.After = o.dir.Before
+		err = x.lookUpFile(o)
 	default:
-		o.file, err = fsys.GetAttr(&x.caller, ino)
+		o.file, err = x.current.export.FS.GetAttr(&x.caller, x.current.ino)
 	}
 	switch {
 	case err != nil:
@@ -172,8 +170,17 @@ func (x *compound) findFile(o *opening) (err error) {
 		return syscall.EISDIR
 	case !o.file.Mode.IsRegular():
 		return errSymlink // which makes Linux look the name up, as it must for a FIFO too
+	case o.claim == claimHandle && o.file.Nlink == 0 && !x.server.shares.removedBy(x.current.node, x.client):
+		// Linux opens a name that it has cached by its handle, and looks it up again only if that fails.
+		return errStale
 	}
 	return nil
+}
+
+func (x *compound) lookUpFile(o *opening) (err error) {
+	o.file, o.dir.Before, err = x.current.export.FS.Lookup(&x.caller, x.current.ino, o.name)
+	o.dir.After = o.dir.Before
+	return err
 }
 
 func (x *compound) createFile(o *opening) error {
@@ -183,9 +190,10 @@ func (x *compound) createFile(o *opening) error {
 	}
 	if o.spec.How == vfs.Reuse && errors.Is(err, syscall.EROFS) && o.access == shareRead {
 		// flock(1) opens so, and open(2) allows it if the file is there.
-		if made.Node, made.Dir.Before, _ = x.current.export.FS.Lookup(&x.caller, x.current.ino, o.name); made.Node.Ino != 0 {
-			made.Existed, made.Dir.After, err = true, made.Dir.Before, nil
+		if err = x.lookUpFile(o); errors.Is(err, syscall.ENOENT) {
+			return syscall.EROFS
 		}
+		return err
 	}
 	if err != nil {
 		return err

@@ -24,6 +24,7 @@ type open struct {
 	// Changing these takes both client.mu and shareTable.mu.
 	access, deny share
 	lockers      []*locker
+	removed      bool // the client itself removed a name of the file. shareTable.mu guards it.
 }
 
 // sharedFile names a file whichever key it was opened with.
@@ -52,6 +53,23 @@ func (t *shareTable) find(n node, cl *client, owner ownerName) (own *open, other
 		}
 	}
 	return own, others
+}
+
+// noteRemoval records that a client has removed a name of n.
+func (t *shareTable) noteRemoval(n node, cl *client) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, o := range t.files[n.shared()] {
+		o.removed = o.removed || o.client == cl
+	}
+}
+
+// removedBy reports whether a client has removed n while it had it open, as it
+// still has. It can then ask for n only on purpose, as through /proc/self/fd.
+func (t *shareTable) removedBy(n node, cl *client) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.files[n.shared()], func(o *open) bool { return o.removed && o.client == cl })
 }
 
 // conflicts reports whether an open besides own stands in the way of that access and denial.

@@ -55,6 +55,16 @@ func TestV4OpensAndShareReservations(t *testing.T) {
 	b.fails(v4.NFS4ERR_PERM, file, write(id, "x"), chmod(0o666))
 }
 
+func TestV4UnlinkedFileOpensByHandleOnlyForItsRemover(t *testing.T) {
+	f := serve(t, vfstest.NewModel())
+	remover, other, file := f.guest(), f.guest(), f.put(f.file("f", "data"))
+	remover.ok(file, open(writing, 0))
+	id := opened(other.ok(file, open(writing, 0))).Stateid
+	remover.ok(f.put(vfs.Root), &v4.NfsArgop4_OP_REMOVE{Opremove: v4.Remove4args{Target: "f"}}, file, open(reading, 0))
+	other.fails(v4.NFS4ERR_STALE, file, open(reading, 0))
+	other.ok(file, read(id, 4))
+}
+
 func TestV4ExclusiveCreateHasOneWinnerAmongClones(t *testing.T) {
 	f := serve(t, vfstest.NewModel())
 	a, b, top := f.guest(), f.guest(), f.put(vfs.Root)
