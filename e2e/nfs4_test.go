@@ -27,7 +27,7 @@ func TestNFS4LockHoldsOffOtherGuestAnd9PAcrossKill(t *testing.T) {
 		s, _ := serveSession(t, files{"f": "", "unlinked": "kept"})
 		other := borrowKernel(t, g.kernel)
 		holder, rival, nineP := g.mount(s, kind, "work"), other.mount(s, kind, "work"), other.mount(s, ninePMount, "work")
-		holder.run("exec 3<>f 4<>unlinked; flock --nonblock 3; rm unlinked; printf before >&3")
+		holder.run("exec 3<>f 4<>unlinked; flock --nonblock 3; rm unlinked; cmp /dev/fd/4 <(printf kept); printf before >&3")
 		rival.prints(lockIsHeld, "7")
 		nineP.prints(lockIsHeld, "7")
 
@@ -82,6 +82,10 @@ func TestDelegatedFileShowsEveryOutsideChangeAtOnce(t *testing.T) {
 			nineP.prints("flock --nonblock --conflict-exit-code 7 locked true || echo $?", "7")
 			m.run("exec 3<&-")
 		})
+
+		m.prints("exec 3<s3; cat <&3", "new")
+		check(t, s.s3(key).WriteFile("s3", []byte("replaced while open")))
+		m.prints("cat s3; exec 3<&-", "replaced while open")
 
 		m.run("echo edit >added")
 		recalled("added", func() {
