@@ -79,8 +79,9 @@ func TestGitStatusMakesAHundredthOfThePeersRequests(t *testing.T) {
 	peers := map[rig.Protocol]struct{ name, program, pkg string }{
 		rig.P9:   {"diod", "diod", "diod"},
 		rig.NFS3: {"ganesha", "ganesha.nfsd", "nfs-ganesha"},
+		rig.NFS4: {"ganesha", "ganesha.nfsd", "nfs-ganesha"},
 	}
-	for _, kind := range mountKinds {
+	for _, kind := range []mountKind{ninePMount, nfs3Mount, nfs41Mount} {
 		t.Run(string(kind.protocol), func(t *testing.T) {
 			peer := peers[kind.protocol]
 			testenv.Need(t, peer.program, peer.pkg)
@@ -127,7 +128,7 @@ func TestGitStatusMakesAHundredthOfThePeersRequests(t *testing.T) {
 				return count.Load() - before
 			}
 
-			addr := map[rig.Protocol]string{rig.P9: s.Listen.P9, rig.NFS3: s.Listen.NFS}[kind.protocol]
+			addr := map[rig.Protocol]string{rig.P9: s.Listen.P9, rig.NFS3: s.Listen.NFS, rig.NFS4: s.Listen.NFS}[kind.protocol]
 			_, port, _ := net.SplitHostPort(addr)
 			ours := mountOf(addr, strings.NewReplacer())
 			first := requests(ours, "d0/d0/f0", " M d0/d0/f0")

@@ -33,10 +33,11 @@ func (k mountKind) String() string {
 
 var (
 	ninePMount = mountKind{protocol: rig.P9, serverLocks: true}
+	nfs3Mount  = mountKind{protocol: rig.NFS3, survivesRestart: true, cachesAttrs: true}
 	nfs41Mount = mountKind{protocol: rig.NFS4, survivesRestart: true, serverLocks: true, cachesAttrs: true}
 	nfs42Mount = mountKind{protocol: rig.NFS4, xattrs: true, survivesRestart: true, serverLocks: true, cachesAttrs: true}
 
-	allMountKinds = []mountKind{ninePMount, {protocol: rig.NFS3, survivesRestart: true, cachesAttrs: true}, nfs41Mount, nfs42Mount}
+	allMountKinds = []mountKind{ninePMount, nfs3Mount, nfs41Mount, nfs42Mount}
 	// mountKinds leaves NFSv4.2, which differs little, to the soak run and to the tests that name it.
 	mountKinds = slices.DeleteFunc(slices.Clone(allMountKinds), func(k mountKind) bool { return k == nfs42Mount && !soak })
 )

@@ -49,7 +49,7 @@ func TestMountSharesOneTreeWithEveryProtocol(t *testing.T) {
 		for _, otherKind := range mountKinds {
 			other := g.mount(s, otherKind, "work")
 			for _, text := range []string{"first", "again"} {
-				name := "mounted-" + string(otherKind.protocol)
+				name := "mounted-" + otherKind.String()
 				m.run("echo " + text + " >" + name)
 				other.prints("cat "+name, text)
 			}
