@@ -28,6 +28,7 @@ func suites() []suite {
 		{"nfs3", nfsRows},
 		{"9p", p9Rows},
 		{"kernel", kernelRows},
+		{"nfs4", delegationRows},
 		{"s3", s3Rows},
 		{"cli", cliRows},
 		{"api", coldReadRow},
