@@ -113,7 +113,8 @@ func (w *Workspace) openMirror(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.description.Kind, w.description.GitDir, w.shared = KindRemote, dir, watch(s, w.log)
+	w.description.Kind, w.description.GitDir = KindRemote, dir
+	w.local, w.shared = s.Store, watch(s, w.log)
 	return nil
 }
 

@@ -31,14 +31,14 @@ type sharedStore struct {
 	watching sync.WaitGroup
 
 	begun atomic.Uint64 // counts refreshes
-	turn  chan struct{} // holds a token during one, and guards the next two
+	turn  store.Turn    // is taken for one, and guards the next two
 	ended uint64        // the last one that was not cancelled
 	last  error
 }
 
 // watch looks at s in the background whenever it is down, so that outage is current.
 func watch(s store.Shared, log *slog.Logger) *sharedStore {
-	shared := &sharedStore{Shared: s, log: log, failed: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
+	shared := &sharedStore{Shared: s, log: log, failed: make(chan struct{}, 1), turn: store.NewTurn()}
 	var ctx context.Context
 	ctx, shared.stop = context.WithCancel(context.Background())
 	shared.note(s.Offline())
@@ -107,13 +107,15 @@ func (s *sharedStore) refresh(ctx context.Context) error {
 		return nil
 	}
 	arrived := s.begun.Load()
-	if err := enter(ctx, s.turn); err != nil {
-		return err
-	}
-	defer func() { <-s.turn }()
-	if s.ended > arrived {
-		return s.last
-	}
+	return s.turn.Do(ctx, func() error {
+		if s.ended > arrived {
+			return s.last
+		}
+		return s.refreshInTurn(ctx)
+	})
+}
+
+func (s *sharedStore) refreshInTurn(ctx context.Context) error {
 	this := s.begun.Add(1)
 	err := s.Refresh(ctx)
 	if ctx.Err() != nil {

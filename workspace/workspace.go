@@ -98,8 +98,8 @@ type Workspace struct {
 	log         *slog.Logger
 	description Description
 	store       store.Store
-	local       *local.Store // nil unless store is on this machine
-	shared      *sharedStore // nil unless it is on another
+	local       *local.Store // where the objects are, if that is a repository on this machine
+	shared      *sharedStore // nil unless store is on another host
 	author      identity     // for a proposal that names none
 
 	target   plumbing.ReferenceName // where commits go

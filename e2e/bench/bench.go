@@ -110,6 +110,7 @@ type peer struct {
 	export     string // the NFS path or the 9P aname
 	mountAddr  string
 	pid        int
+	await      func(ready func() error) error
 }
 
 // startPeer serves dir with one of the servers of scripts/peer, or with a stock library's.
@@ -135,7 +136,7 @@ func (b *bench) startPeer(name, dir string) peer {
 		}
 		return err
 	}))
-	p.pid = process.PID()
+	p.pid, p.await = process.PID(), process.Await
 	return p
 }
 

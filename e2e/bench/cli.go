@@ -73,37 +73,44 @@ func cliRows(b *bench) {
 }
 
 // openLibrary starts a session through the Go API, with every cache empty.
-func (b *bench) openLibrary(repo string) *session.Session {
+func (b *bench) openLibrary(opts workspace.Options) *session.Session {
 	state := b.tempDir("")
-	ws := must(workspace.Open(context.Background(), workspace.Options{Store: repo, StateDir: filepath.Join(state, "workspace")}))
+	opts.StateDir = filepath.Join(state, "workspace")
+	ws := must(workspace.Open(context.Background(), opts))
 	b.cleanup(func() { ws.Close() })
 	m := must(session.Open(session.Options{Dir: filepath.Join(state, "sessions"), Workspaces: []*workspace.Workspace{ws}}))
 	b.cleanup(func() { _ = m.Shutdown() })
 	return must(m.New(context.Background(), "work", session.Settings{}))
 }
 
-func coldReadRow(b *bench) {
-	repo, total := b.cloneRepo(), 0
+// coldReader times the reading of every file through the Go API.
+func (b *bench) coldReader(name string, opts workspace.Options) contender {
+	total := 0
 	for _, f := range b.repository().files {
 		total += f.size
 	}
+	return contender{name: name, round: func() (s sample) {
+		check(b.scope(func() {
+			tree, read := vfs.Tree{FS: b.openLibrary(opts).FS()}, 0
+			s = once(0, func() {
+				check(tree.Walk("", vfs.NamesOnly, func(path string, node vfs.Attr) error {
+					if node.Mode.IsRegular() {
+						read += len(must(tree.ReadFile(path)))
+					}
+					return nil
+				}))
+			})
+			expect(read >= total, "read %d bytes of %d", read, total)
+		}))
+		return s
+	}}
+}
+
+func coldReadRow(b *bench) {
+	repo := b.cloneRepo()
 	hashes := git(repo, "ls-tree", "-r", "--object-only", "main") + "\n"
 	b.compare("read every file, cold", goal{metric: wallTime, times: 0.67},
-		contender{name: "wsfsd", round: func() (s sample) {
-			check(b.scope(func() {
-				tree, read := vfs.Tree{FS: b.openLibrary(repo).FS()}, 0
-				s = once(0, func() {
-					check(tree.Walk("", vfs.NamesOnly, func(path string, node vfs.Attr) error {
-						if node.Mode.IsRegular() {
-							read += len(must(tree.ReadFile(path)))
-						}
-						return nil
-					}))
-				})
-				expect(read >= total, "read %d bytes of %d", read, total)
-			}))
-			return s
-		}},
+		b.coldReader("wsfsd", workspace.Options{Store: repo}),
 		contender{name: "git cat-file", round: func() sample {
 			cmd := exec.Command("git", "cat-file", "--batch", "--buffer")
 			cmd.Dir, cmd.Stdin, cmd.Stdout = repo, strings.NewReader(hashes), io.Discard

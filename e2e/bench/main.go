@@ -32,6 +32,7 @@ func suites() []suite {
 		{"s3", s3Rows},
 		{"cli", cliRows},
 		{"api", coldReadRow},
+		{"bucket", bucketRows},
 		{"scale", scaleRows},
 		{"memory", memoryRows},
 		{"fork", forkRows},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/server"
+	"github.com/wsfsd/wsfsd/workspace"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -64,7 +65,7 @@ func describeWorkspace(w control.Workspace) string {
 	if w.Root != "" {
 		commits = "only " + w.Root.String() + ", " + commits
 	}
-	if w.Location == "" {
+	if w.Location == "" || w.Location == workspace.Memory {
 		return fmt.Sprintf("%s: %s, %s", w.Name, w.Kind, commits)
 	}
 	return fmt.Sprintf("%s: %s (%s), %s", w.Name, w.Location, w.Kind, commits)

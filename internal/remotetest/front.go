@@ -1,9 +1,15 @@
 package remotetest
 
 import (
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"sync/atomic"
+
+	"github.com/wsfsd/wsfsd/workspace/remote"
 )
 
 // Front stands before a server, to count what it sends and to make it fail.
@@ -13,6 +19,15 @@ type Front struct {
 
 	next  http.Handler
 	fault atomic.Pointer[Fault]
+}
+
+// NewProxy returns a Front for the HTTP server at an address.
+func NewProxy(address string) *Front { return &Front{next: proxyTo(address)} }
+
+func proxyTo(address string) http.Handler {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+	proxy.ErrorLog, proxy.Transport = log.New(io.Discard, "", 0), remote.NewClient().Transport
+	return proxy
 }
 
 // Fault answers a request in place of the server.

@@ -1,12 +1,8 @@
 package remotetest
 
 import (
-	"io"
-	"log"
 	"net"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,9 +46,7 @@ func MinIO(t testing.TB) *S3Server {
 	}
 	s.address = l.Addr().String()
 	l.Close()
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.address})
-	proxy.ErrorLog, proxy.Transport = log.New(io.Discard, "", 0), remote.NewClient().Transport
-	s.next = proxy
+	s.next = proxyTo(s.address)
 	front := httptest.NewServer(&s.Front)
 	s.Direct = remote.Access{Endpoint: "http://" + s.address, Region: "us-east-1", AccessKeyEnv: AccessKeyEnv, SecretKeyEnv: SecretKeyEnv}
 	s.Access = s.Direct

@@ -101,21 +101,18 @@ func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return watchedConn{conn, stallTimeout}, nil
+	return watchedConn{conn}, nil
 }
 
-type watchedConn struct {
-	net.Conn
-	patience time.Duration
-}
+type watchedConn struct{ net.Conn }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience)) // If it is closed, Read says so.
+	_ = c.SetDeadline(time.Now().Add(stallTimeout)) // If it is closed, Read says so.
 	return c.Conn.Read(p)
 }
 
 func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
+	_ = c.SetDeadline(time.Now().Add(stallTimeout))
 	return c.Conn.Write(p)
 }
 

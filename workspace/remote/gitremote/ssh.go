@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -57,10 +58,10 @@ func (t sshTransport) start(ctx context.Context, service string) (conversation, 
 	return c, nil
 }
 
-// settings returns what ~/.ssh/config says of the host.
+// settings returns what ~/.ssh/config says of the host, apart from its Match blocks, which can run commands.
 func (t sshTransport) settings(home string) (func(key string) []string, error) {
 	text, _ := os.ReadFile(filepath.Join(home, ".ssh", "config")) // Most users have none.
-	config, err := ssh_config.DecodeBytes(text)
+	config, err := ssh_config.DecodeBytes(regexp.MustCompile(`(?im)^[ \t]*match[ \t=].*$`).ReplaceAll(text, []byte("Host !*")))
 	if err != nil {
 		return nil, fmt.Errorf("~/.ssh/config: %w", err)
 	}

@@ -55,8 +55,10 @@ type Store struct {
 	merging atomic.Bool
 	merger  sync.WaitGroup
 
-	// turn holds a token while the manifest is read or written.
-	turn   chan struct{}
+	lastFailure atomic.Pointer[failure]
+
+	// turn is taken to read or write the manifest, and guards the next two.
+	turn   store.Turn
 	etag   string // of manifest, or "" if that may be stale
 	probed bool
 
@@ -74,7 +76,7 @@ var _ store.Shared = (*Store)(nil)
 // ignores conditions. If the service is down, it goes on with what it knew at the last start.
 func Open(ctx context.Context, s3 *s3remote.Remote, opts Options) (_ *Store, err error) {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	s := &Store{s3: s3, opts: opts, turn: make(chan struct{}, 1), pins: map[plumbing.Hash]bool{}}
+	s := &Store{s3: s3, opts: opts, turn: store.NewTurn(), pins: map[plumbing.Hash]bool{}}
 	s.packs.Store(new([]*packFile))
 	if s.cache, err = newBlockCache(opts.Scratch, opts.CacheSize); err != nil {
 		return nil, err

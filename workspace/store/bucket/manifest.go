@@ -168,7 +168,7 @@ func (s *Store) probe(ctx context.Context) error {
 	}
 	defer func() { _ = s.remove(ctx, key) }() // At worst one byte is left.
 	// After a lost reply, the second try finds the first one's work.
-	if _, doubt, err := s.put(ctx, key, []byte("2"), stale); err != nil && !(doubt && errors.Is(err, s3remote.ErrCondition)) {
+	if _, doubt, err := s.put(ctx, key, []byte("2"), stale); err != nil && (!doubt || !errors.Is(err, s3remote.ErrCondition)) {
 		return fmt.Errorf("a conditional write failed: %w", err)
 	}
 	for _, condition := range []string{stale, ifAbsent} {
@@ -188,23 +188,16 @@ func (s *Store) remove(ctx context.Context, key string) error {
 	})
 }
 
-func (s *Store) inTurn(ctx context.Context, work func() error) error {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Refresh implements store.Shared.
 func (s *Store) Refresh(ctx context.Context) error {
-	return s.inTurn(ctx, func() error { return s.refreshInTurn(ctx) })
+	return s.turn.Do(ctx, func() error { return s.refreshInTurn(ctx) })
 }
 
 func (s *Store) refreshInTurn(ctx context.Context) error {
 	m, etag, err := s.getManifest(ctx)
+	if err == nil {
+		s.lastFailure.Store(nil)
+	}
 	switch {
 	case errors.Is(err, s3remote.ErrNoKey), err == nil && m.ID != s.current().ID:
 		return fmt.Errorf("the store at %s has been deleted or replaced", s.s3.Location)
@@ -223,7 +216,7 @@ func (s *Store) rewrite(ctx context.Context, edit func(m *manifest, sent bool) e
 	if s.opts.ReadOnly {
 		return syscall.EROFS
 	}
-	return s.inTurn(ctx, func() error {
+	return s.turn.Do(ctx, func() error {
 		if !s.probed {
 			if err := s.probe(ctx); err != nil {
 				return err

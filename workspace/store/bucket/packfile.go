@@ -14,11 +14,13 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/minio/minio-go/v7"
 
 	"github.com/wsfsd/wsfsd/workspace/progress"
+	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
@@ -33,6 +35,8 @@ const (
 	maxTail = 1 << 30
 	// maxWarm is the largest pack that goes into the cache as it is uploaded.
 	maxWarm = 1 << 20
+	// failFast is how long after a read has found the service down others fail at once, or a listing would wait once for each entry.
+	failFast = 2 * time.Second
 )
 
 type packName string
@@ -122,8 +126,17 @@ func (p *packFile) ReadAt(b []byte, offset int64) (int, error) {
 	return p.store.cache.readAt(p.Name, p.size(), b, offset, p.fetch)
 }
 
+// failure is a read that found the service down.
+type failure struct {
+	err error
+	at  time.Time
+}
+
 func (p *packFile) fetch(b []byte, offset int64) error {
 	s := p.store
+	if f := s.lastFailure.Load(); f != nil && time.Since(f.at) < failFast {
+		return f.err
+	}
 	err := s.s3.Do(s.ctx, func() error {
 		var opts minio.GetObjectOptions
 		if err := opts.SetRange(offset, offset+int64(len(b))-1); err != nil {
@@ -142,6 +155,8 @@ func (p *packFile) fetch(b []byte, offset int64) error {
 	})
 	if errors.Is(err, s3remote.ErrNoKey) {
 		p.gone.Store(true)
+	} else if errors.Is(err, remote.ErrUnavailable) {
+		s.lastFailure.Store(&failure{err, time.Now()})
 	}
 	return err
 }

@@ -42,8 +42,8 @@ type Store struct {
 	path    string
 	offline error
 
-	// turn holds a token while the server is being asked, so that answers are taken in order.
-	turn chan struct{}
+	// Reads of the server take turns, so that answers are taken in order. A long push delays only other pushes.
+	reading, pushing store.Turn
 
 	mu       sync.Mutex
 	state    state
@@ -57,7 +57,7 @@ var _ store.Shared = (*Store)(nil)
 // with what it knew, provided that it has been opened before.
 func Open(ctx context.Context, server *gitremote.Remote, dir string, opts local.Options) (_ *Store, err error) {
 	s := &Store{
-		server: server, scratch: opts.Scratch, path: filepath.Join(dir, "mirror.json"), turn: make(chan struct{}, 1),
+		server: server, scratch: opts.Scratch, path: filepath.Join(dir, "mirror.json"), reading: store.NewTurn(), pushing: store.NewTurn(),
 		onServer: map[plumbing.Hash]bool{},
 	}
 	if err := s.load(); err != nil {
@@ -113,19 +113,9 @@ func (s *Store) Close() error {
 	return s.Store.Close()
 }
 
-func (s *Store) inTurn(ctx context.Context, ask func() error) error {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-		return ask()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Refresh implements store.Shared. It fetches nothing: Ref does.
 func (s *Store) Refresh(ctx context.Context) error {
-	return s.inTurn(ctx, func() error {
+	return s.reading.Do(ctx, func() error {
 		refs, err := s.server.Refs(ctx)
 		if err != nil {
 			return err
@@ -168,10 +158,11 @@ func (s *Store) Ref(ctx context.Context, name plumbing.ReferenceName) (plumbing.
 	if ready {
 		return h, nil
 	}
-	err := s.inTurn(ctx, func() (err error) {
+	err := s.reading.Do(ctx, func() (err error) {
 		s.mu.Lock()
-		h = s.refs[name]
+		was := s.refs[name]
 		s.mu.Unlock()
+		h = was
 		// A pack comes with all that it names, so one object stands for its history.
 		if _, err = s.Stat(h); errors.Is(err, store.ErrMissing) {
 			h, err = s.fetch(ctx, name)
@@ -179,20 +170,23 @@ func (s *Store) Ref(ctx context.Context, name plumbing.ReferenceName) (plumbing.
 		if err != nil {
 			return err
 		}
-		return s.note(name, h)
+		return s.note(name, was, h)
 	})
 	return h, err
 }
 
-// note records a ref's value on the server, whose objects are here.
-func (s *Store) note(name plumbing.ReferenceName, h plumbing.Hash) error {
+// note records a ref's value on the server, whose objects are here. If the ref
+// is no longer known as was, newer news has come meanwhile.
+func (s *Store) note(name plumbing.ReferenceName, was, h plumbing.Hash) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.refs[name] == was {
+		s.refs[name] = h
+	}
 	if h.IsZero() {
-		delete(s.refs, name)
 		return nil
 	}
-	if s.refs[name], s.onServer[h] = h, true; s.state.Fetched[name] == h {
+	if s.onServer[h] = true; s.state.Fetched[name] == h {
 		return nil
 	}
 	s.state.Fetched[name] = h
@@ -214,10 +208,10 @@ func (s *Store) SwapRef(ctx context.Context, name plumbing.ReferenceName, from, 
 	if err := transfer.AsStored(ctx, b, s.Store, objects); err != nil {
 		return err
 	}
-	return s.inTurn(ctx, func() error {
+	return s.pushing.Do(ctx, func() error {
 		if err := s.server.Push(ctx, name, from, to, b); err != nil {
 			return err
 		}
-		return s.note(name, to)
+		return s.note(name, from, to)
 	})
 }
