@@ -19,7 +19,7 @@ func (m *mount) status(lines ...string) {
 }
 
 func TestGitWorksForTheOwner(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, repo := serveSession(t, gitProject, "--git", "--owner", "1000:1000")
 		refs := testenv.Git(t, repo, "for-each-ref")
 		m := g.mount(s, kind, "work")
@@ -74,7 +74,7 @@ func TestGitStatusSeesEveryChangeAtOnce(t *testing.T) {
 }
 
 func TestGitFollowsTheSession(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, repo := serveSession(t, gitProject, "--git", "--owner", "0:0")
 		m := g.mount(s, kind, "work")
 		m.run("sed -i s/1/a/ lines; mv dir/sub moved")

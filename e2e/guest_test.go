@@ -156,6 +156,7 @@ within() { # SECONDS SCRIPT: it fails only if a try that began after that time f
 }
 as_user() { setpriv --reuid 1000 --regid 1000 --clear-groups env HOME=/nonexistent "$@"; }
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_{AUTHOR,COMMITTER}_{NAME=test,EMAIL=test@example.com}
+scratch=/run # a folder outside the mount
 umask 022`
 
 // shell starts a shell that lasts until the test ends.
@@ -194,6 +195,9 @@ type mount struct {
 // mount mounts a session until the test ends, with the line that `wsfsd mount-cmd` prints.
 func (g *guest) mount(s *server, kind mountKind, session string, flags ...string) *mount {
 	g.t.Helper()
+	if kind.protocol == fuse {
+		return g.mountFUSE(s, session, flags...)
+	}
 	dir := mountPoint()
 	args := []string{"mount-cmd", session, dir, "--proto", string(kind.protocol), "--host", g.Host}
 	if kind.xattrs {
@@ -219,6 +223,10 @@ func (g *guest) mountWith(kind mountKind, dir, line string) *mount {
 // unmount fails if a descriptor is still open.
 func (m *mount) unmount() {
 	m.t.Helper()
+	if m.kind.protocol == fuse { // it also ends with the server
+		m.run("cd /; wsfsd unmount " + m.dir + " || within 10 '! grep " + m.dir + " /proc/mounts'")
+		return
+	}
 	m.run("cd /; umount " + m.dir)
 }
 

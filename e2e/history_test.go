@@ -21,7 +21,7 @@ const (
 )
 
 func TestMakeAcrossCommitRestartAndRollback(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "make", "make")
 		s, _ := serveSession(t, project)
 		m := g.mount(s, kind, "work")
@@ -46,7 +46,7 @@ func TestMakeAcrossCommitRestartAndRollback(t *testing.T) {
 }
 
 func TestMakeHasNothingToDoInFork(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "make", "make")
 		s, _ := serveSession(t, project)
 		m := g.mount(s, kind, "work")
@@ -62,7 +62,7 @@ func TestMakeHasNothingToDoInFork(t *testing.T) {
 }
 
 func TestLiveMountSeesRollback(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{"dir/edited": "base\n", "dir/removed": "base\n"})
 		m := g.mount(s, kind, "work")
 		m.run("cd dir; echo edit >edited; rm removed; echo new >added")
@@ -86,7 +86,7 @@ func (m *mount) shows(lines string) {
 }
 
 func TestLiveMountSeesRebase(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{"dir/both": "1\n2\n3\n4\n5\n", "dir/edited": "base\n", "dir/removed": "base\n"})
 		m := g.mount(s, kind, "work")
 		m.run("cd dir; sed -i s/1/a/ both; refused 'No such' stat added")

@@ -17,10 +17,10 @@ const (
 )
 
 func TestFlock(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{})
 		m := g.mount(s, kind, "work")
-		m.run("flock /run/warm true; timeout 2 flock f true")
+		m.run("flock $scratch/warm true; timeout 2 flock f true")
 		// In both, the process that frees the lock is not the one that took it.
 		for _, release := range []string{"flock --unlock 3", "exec 3>&-"} {
 			m.run("exec 3>f; flock 3")
@@ -31,7 +31,7 @@ func TestFlock(t *testing.T) {
 }
 
 func TestSQLiteInWALMode(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "sqlite3", "sqlite3")
 		s, _ := serveSession(t, files{})
 		m := g.mount(s, kind, "work")

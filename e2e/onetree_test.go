@@ -31,7 +31,7 @@ func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) 
 
 // A guest sees an outside write at its next open, and its own are out once it closes the file.
 func TestMountSharesOneTreeWithEveryProtocol(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{"base": "from the commit"})
 		m := g.mount(s, kind, "work")
 		for i, protocol := range protocols {
@@ -46,7 +46,7 @@ func TestMountSharesOneTreeWithEveryProtocol(t *testing.T) {
 				equal(t, name+" on "+string(protocol), digest([]byte(content(t, client, name)))+"  -", written)
 			}
 		}
-		for _, otherKind := range mountKinds {
+		for _, otherKind := range kind.neighbours() {
 			other := g.mount(s, otherKind, "work")
 			for _, text := range []string{"first", "again"} {
 				name := "mounted-" + otherKind.String()
@@ -58,7 +58,7 @@ func TestMountSharesOneTreeWithEveryProtocol(t *testing.T) {
 }
 
 func TestSessionsOfOneCommitStayApartInOneGuest(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{"dir/edited": "old\n", "same": "same\n"})
 		s.run("new", "sibling")
 		s.run("fork", "work", "forked")
@@ -68,7 +68,7 @@ func TestSessionsOfOneCommitStayApartInOneGuest(t *testing.T) {
 			m.prints("diff -r . "+other.dir, "")
 		}
 		// With the size and the time kept, only the device tells the files apart.
-		m.run("touch -r dir/edited /run/time; echo new >dir/edited; touch -r /run/time dir/edited")
+		m.run("touch -r dir/edited $scratch/time; echo new >dir/edited; touch -r $scratch/time dir/edited")
 		for _, other := range others {
 			m.prints("diff -rq . "+other.dir+" || echo $?", "Files ./dir/edited and "+other.dir+"/dir/edited differ\n1")
 			other.prints("cat dir/edited", "old")

@@ -12,7 +12,7 @@ import (
 )
 
 func TestPOSIXChecks(t *testing.T) {
-	eachMountOf(t, allMountKinds, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountOfAndFUSE(t, allMountKinds, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{})
 		contains(t, g.mount(s, kind, "work").run(posixChecks(t, kind)), "--- PASS: TestPOSIX/")
 		if kind.protocol == rig.P9 {
@@ -31,7 +31,7 @@ func posixChecks(t *testing.T, kind mountKind) string {
 }
 
 func TestWorkingDirectoryFollowsRename(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{"base/file": ""})
 		m := g.mount(s, kind, "work")
 		m.run("(mkdir a; cd a; mv ../a ../b; mkdir x); (cd base; mv ../base ../moved; mkdir x)")
@@ -42,7 +42,7 @@ func TestWorkingDirectoryFollowsRename(t *testing.T) {
 
 // Git writes its objects so.
 func TestUserWritesFileCreatedReadOnly(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "perl", "perl-base")
 		s, _ := serveSession(t, files{}, "--owner", "1000:1000")
 		m := g.mount(s, kind, "work")
@@ -54,7 +54,7 @@ func TestUserWritesFileCreatedReadOnly(t *testing.T) {
 }
 
 func TestUnlinkedFileIsApartFromItsSuccessor(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "perl", "perl-base")
 		s, _ := serveSession(t, files{"base": "old\n"})
 		m := g.mount(s, kind, "work")
@@ -104,7 +104,7 @@ func TestExclusiveCreateHasOneWinnerAndCanBeRepeated(t *testing.T) {
 }
 
 func TestExclusiveCreateInGuestLosesToOutsideClient(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "perl", "perl-base")
 		s, _ := serveSession(t, files{})
 		m := g.mount(s, kind, "work")
@@ -118,7 +118,7 @@ func TestExclusiveCreateInGuestLosesToOutsideClient(t *testing.T) {
 
 func TestListingWhileOthersChangeTheDirectory(t *testing.T) {
 	const inCommit, written, perStep = 100_000, 5_000, 200
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		name := func(i int) string { return fmt.Sprintf("%06d", i) }
 		stayed := map[string]bool{}
 		repo := newRepo(t, files{"empty": ""})
@@ -144,9 +144,9 @@ func TestListingWhileOthersChangeTheDirectory(t *testing.T) {
 
 		// The pipe holds ls back, so each step changes the directory in the middle of one listing.
 		m := g.mount(s, kind, "work")
-		m.run("exec 3< <(ls -1U); : >/run/listing")
+		m.run("exec 3< <(ls -1U); : >$scratch/listing")
 		for step := range 10 {
-			m.run("dd bs=60K count=1 iflag=fullblock status=none <&3 >>/run/listing")
+			m.run("dd bs=60K count=1 iflag=fullblock status=none <&3 >>$scratch/listing")
 			for i := step * perStep; i < (step+1)*perStep; i++ {
 				gone := name(i * 7919 % (inCommit + written)) // both behind and ahead of the reader
 				check(t, client.Remove(gone))
@@ -155,7 +155,7 @@ func TestListingWhileOthersChangeTheDirectory(t *testing.T) {
 			}
 		}
 		seen := map[string]int{}
-		for entry := range strings.SplitSeq(m.run("cat /run/listing - <&3; wait $!"), "\n") {
+		for entry := range strings.SplitSeq(m.run("cat $scratch/listing - <&3; wait $!"), "\n") {
 			seen[entry]++
 		}
 		for entry := range stayed {

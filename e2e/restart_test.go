@@ -26,7 +26,7 @@ func TestEditsSurviveKillAndBecomeCommit(t *testing.T) {
 		rm SECURITY.md; mkdir SECURITY.md; : >SECURITY.md/empty
 		head -c 300000 /bin/bash >new/binary
 		printf 'a\r\nb' >'new/odd "name" é'`
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		repo := newGoRepo(t)
 		s := serve(t, repo)
 		s.run("new", "work")
@@ -75,7 +75,7 @@ func (s *server) commit(session string) string {
 }
 
 func TestOpenFileAcrossKill(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{})
 		m := g.mount(s, kind, "work")
 		m.run("exec 3>log; echo synced >&3; sync log")
@@ -93,7 +93,7 @@ func TestOpenFileAcrossKill(t *testing.T) {
 }
 
 func TestInodeNumberIsStable(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{"dir/file": "base\n", "dir/untouched": ""})
 		m := g.mount(s, kind, "work")
 		identity := func(dir, file string) string {

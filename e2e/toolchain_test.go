@@ -14,7 +14,7 @@ import (
 )
 
 func TestMountEqualsCheckout(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		repo := newGoRepo(t)
 		s := serve(t, repo)
 		s.run("new", "work")
@@ -59,7 +59,7 @@ func sameLines(t *testing.T, what string, got, want []string) {
 }
 
 func TestEverydayTools(t *testing.T) {
-	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "gcc", "gcc")
 		repo := newGoRepo(t)
 		s := serve(t, repo)

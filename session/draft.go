@@ -28,7 +28,7 @@ func (s *Session) draftLocked() *draft {
 // Then it makes the result durable, and tells the followers.
 func (s *Session) redraft(build func(*draft) error) error {
 	var done *notice
-	defer func() { done.send(s.own, true) }()
+	defer func() { done.send(s.own) }()
 	return retry(&vfs.Caller{}, func(bool) error {
 		return s.durably(func() error {
 			d := s.draftLocked()

@@ -11,8 +11,8 @@ import (
 type Stale struct {
 	Nodes []vfs.Ino // whose attributes or content changed
 	Names []Name    // that were added, removed or replaced
-	// MayWait is set unless the change came through a follower's FS or from a
-	// caller that may not wait. Two followers that waited for each other would deadlock.
+	// MayWait is set unless the change came through a follower's FS.
+	// Two followers that waited for each other would deadlock.
 	MayWait bool
 }
 
@@ -64,11 +64,11 @@ func (n *notice) name(dir vfs.Ino, name string) {
 	}
 }
 
-func (n *notice) send(author *view, mayWait bool) {
+func (n *notice) send(author *view) {
 	if n == nil {
 		return
 	}
-	n.MayWait = mayWait && author.stale == nil
+	n.MayWait = author.stale == nil
 	for _, f := range n.followers {
 		if f != author {
 			f.stale(n.Stale)

@@ -23,6 +23,8 @@ func TestAFollowerHearsOfEveryChangeButItsOwn(t *testing.T) {
 	if slices.Contains(heard.Nodes, ino) || !slices.Contains(heard.Nodes, u.stat("a").Ino) {
 		t.Errorf("heard %+v", heard)
 	}
+	_, err := u.session().FS().Write(&vfs.Caller{NoWait: true}, ino, 0, []byte("hasty"))
+	expectError(t, "a write that could not wait for the follower", err, vfs.ErrWouldBlock)
 	u.rollback("")
 	if !slices.Contains(heard.Nodes, ino) || !slices.Contains(heard.Names, Name{dir, "a"}) {
 		t.Errorf("of a rollback, heard %+v", heard)

@@ -69,7 +69,7 @@ func (v *view) look(c *vfs.Caller, op func(tree) error) error {
 // mutate runs op, perhaps more than once, and makes the edits of the run that succeeds.
 func (v *view) mutate(c *vfs.Caller, op func(*txn) error) error {
 	var done *notice
-	defer func() { done.send(v, !c.NoWait) }()
+	defer func() { done.send(v) }()
 	attempt := func(wait bool) error {
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -79,6 +79,9 @@ func (v *view) mutate(c *vfs.Caller, op func(*txn) error) error {
 		v.autoCheckpointLocked()
 		tx := v.beginLocked(kindEdits, wait)
 		tx.notice, tx.lease = v.noticeLocked(v), c.Lease
+		if tx.notice != nil && c.NoWait {
+			return vfs.ErrWouldBlock // a follower's cache must be dropped before the change is acknowledged
+		}
 		if err := op(tx); err != nil {
 			return err
 		}

@@ -20,6 +20,7 @@ type GuestConfig struct {
 	Log    string   // a file for what the guest prints if it fails
 	Kernel string   // a Debian kernel package; "" is the distribution's default
 	UML    bool     // user-mode Linux in place of QEMU: see scripts/uml-guest
+	Host   bool     // no guest at all: the shells run on this machine
 	Prefix []string // as in ServerConfig
 }
 
@@ -86,6 +87,10 @@ func Boot(config GuestConfig) (_ *Guest, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.Host {
+		cmd = exec.Command("bash", cmd.Args[len(cmd.Args)-3:]...)
+		cmd.Dir, cmd.Env = "/", append(cmd.Environ(), "HOST=127.0.0.1")
+	}
 	if g.process, err = Start(cmd, config.Log); err != nil {
 		return nil, err
 	}
@@ -98,6 +103,9 @@ func Boot(config GuestConfig) (_ *Guest, err error) {
 	}
 	if _, err := fmt.Fscanln(g.control, &g.Host); err != nil {
 		return nil, fmt.Errorf("read the guest's greeting: %w", err)
+	}
+	if config.Host {
+		return g, nil
 	}
 	if err := g.setClock(); err != nil {
 		return nil, err

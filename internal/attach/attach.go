@@ -113,7 +113,7 @@ type Attached struct {
 func (st *Store) Attach(ctx context.Context, s *session.Session, dir string) (result Attached, err error) {
 	st.op.Lock()
 	defer st.op.Unlock()
-	if slices.ContainsFunc(strings.Split(dir, "/"), isGit) {
+	if slices.ContainsFunc(strings.Split(dir, "/")[1:], isGit) {
 		return result, fileError(dir, errors.New("it is in a .git"))
 	}
 	if err := st.claim(s, dir); err != nil {

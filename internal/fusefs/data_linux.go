@@ -11,6 +11,9 @@ import (
 )
 
 func (f *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	if f.Private {
+		return fuse.ENOSYS // the kernel takes this for success, and never asks again
+	}
 	if in.Flags&syscall.O_ACCMODE != syscall.O_RDONLY && vfs.IsReadOnly(f.fs) {
 		return fuse.EROFS
 	}

@@ -11,7 +11,9 @@ import "github.com/wsfsd/wsfsd/vfs"
 type Options struct {
 	// Root is the directory at the top of the mount. Zero means vfs.Root.
 	Root vfs.Ino
-	// Private is set if Root lies under vfs.Private.
+	// Private is set if Root lies under vfs.Private, where this mount is the only
+	// client. So the kernel keeps the locks, and need not report opens and closes:
+	// reading a file that it has cached takes no request at all.
 	Private bool
 	// Squash, if set, is for a mount that has one user.
 	Squash *Squash

@@ -80,6 +80,9 @@ func (h *lockHolder) drop(ino vfs.Ino, match func(owner uint64, through lockUser
 }
 
 func (f *fileSystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
+	if f.Private {
+		return fuse.ENOSYS // as for Open
+	}
 	f.locks.drop(f.ino(in.NodeId), func(owner uint64, _ lockUser) bool { return owner == in.LockOwner })
 	return fuse.OK
 }

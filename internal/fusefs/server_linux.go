@@ -44,7 +44,7 @@ func (s *Server) Serve(device int, fsys vfs.FS, opts Options, log *slog.Logger) 
 	f.locks = lockHolder{table: fsys.Locks(), client: fsys.Locks().NewClient(), held: map[vfs.Ino]map[uint64]lockUser{}}
 	conn, err := fuse.NewServer(f, "/dev/fd/"+strconv.Itoa(device), &fuse.MountOptions{
 		MaxWrite: vfs.MaxWrite, MaxBackground: 64, DisableSplice: true,
-		EnableLocks: true, EnableSymlinkCaching: true, ExplicitDataCacheControl: true,
+		EnableLocks: !opts.Private, EnableSymlinkCaching: true, ExplicitDataCacheControl: true,
 		// With KILLPRIV_V2 the kernel asks for security.capability once a file, and not once a write.
 		ExtraCapabilities:    fuse.CAP_HANDLE_KILLPRIV_V2 | fuse.CAP_NO_OPENDIR_SUPPORT,
 		DisabledCapabilities: fuse.CAP_PASSTHROUGH,

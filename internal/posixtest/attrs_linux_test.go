@@ -142,7 +142,7 @@ func statfsReportsSpace(d *dir) {
 		d.Errorf("got %+v", st)
 	}
 	// A check of the wrong place would otherwise pass.
-	if magic, mounted := map[protocol]int64{nfs3: unix.NFS_SUPER_MAGIC, nfs4: unix.NFS_SUPER_MAGIC, ninep: unix.V9FS_MAGIC}[d.proto]; mounted {
+	if magic, mounted := map[protocol]int64{nfs3: unix.NFS_SUPER_MAGIC, nfs4: unix.NFS_SUPER_MAGIC, ninep: unix.V9FS_MAGIC, fuse: unix.FUSE_SUPER_MAGIC}[d.proto]; mounted {
 		equal(d, "the type of filesystem", int64(st.Type), magic) //nolint:unconvert // its type depends on the architecture
 	}
 }

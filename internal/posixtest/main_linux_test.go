@@ -21,13 +21,14 @@ const (
 	nfs3  protocol = "nfs3"
 	nfs4  protocol = "nfs4"
 	ninep protocol = "9p"
+	fuse  protocol = "fuse"
 )
 
 func (p *protocol) String() string { return string(*p) }
 
 func (p *protocol) Set(s string) error {
-	if *p = protocol(s); !slices.Contains([]protocol{local, nfs3, nfs4, ninep}, *p) {
-		return fmt.Errorf("want %s, %s, %s or %s", local, nfs3, nfs4, ninep)
+	if *p = protocol(s); !slices.Contains([]protocol{local, nfs3, nfs4, ninep, fuse}, *p) {
+		return fmt.Errorf("want %s, %s, %s, %s or %s", local, nfs3, nfs4, ninep, fuse)
 	}
 	return nil
 }
@@ -45,7 +46,7 @@ var flags = options{proto: local}
 
 func TestMain(m *testing.M) {
 	flag.StringVar(&flags.parent, "dir", "", "the `directory` to work in; the default is the temporary one")
-	flag.Var(&flags.proto, "proto", "the `protocol` that it is mounted with: local, nfs3, nfs4 or 9p")
+	flag.Var(&flags.proto, "proto", "the `protocol` that it is mounted with: local, nfs3, nfs4, 9p or fuse")
 	flag.BoolVar(&flags.xattrs, "xattrs", false, "the mount's line was printed with --xattrs")
 	flag.IntVar(&flags.entries, "entries", 300, "the `number` of entries to list while others come and go")
 	flag.Uint64Var(&flags.seed, "seed", 1, "the `seed` of the random reads and writes")

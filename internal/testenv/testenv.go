@@ -54,3 +54,13 @@ func Git(t testing.TB, dir string, args ...string) string {
 	}
 	return strings.TrimSuffix(string(out), "\n")
 }
+
+// NeedFUSE is Need for /dev/fuse.
+func NeedFUSE(t testing.TB) {
+	t.Helper()
+	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err != nil {
+		Missing(t, "FUSE cannot be used: "+err.Error())
+	}
+	device.Close()
+}

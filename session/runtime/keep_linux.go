@@ -69,7 +69,7 @@ func (p *namespaces) release(s *session.Session, k *kept) {
 		p.discard(k)
 		return
 	}
-	k.idle, k.expiry = time.Now(), time.AfterFunc(idleTime, func() { p.forget(s) })
+	k.idle, k.expiry = time.Now(), time.AfterFunc(idleTime, func() { p.expire(s) })
 	oldest, idle := s, 0
 	for other, o := range p.all {
 		if o.users == 0 {
@@ -80,6 +80,14 @@ func (p *namespaces) release(s *session.Session, k *kept) {
 	}
 	if idle > maxIdle {
 		p.dropLocked(oldest)
+	}
+}
+
+func (p *namespaces) expire(s *session.Session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if k := p.all[s]; k != nil && k.users == 0 {
+		p.dropLocked(s)
 	}
 }
 
