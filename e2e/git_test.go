@@ -74,7 +74,7 @@ func TestGitStatusSeesEveryChangeAtOnce(t *testing.T) {
 }
 
 func TestGitFollowsTheSession(t *testing.T) {
-	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
+	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, repo := serveSession(t, gitProject, "--git", "--owner", "0:0")
 		m := g.mount(s, kind, "work")
 		m.run("sed -i s/1/a/ lines; mv dir/sub moved")
