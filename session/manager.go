@@ -19,6 +19,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/journal"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
 // Options says where sessions are kept, and what they can be made from.
@@ -29,6 +30,9 @@ type Options struct {
 	// ReadOnly makes every session read-only.
 	ReadOnly bool
 	Log      *slog.Logger
+	// Wrap, if set, may add to each view of a session, such as live sources. It is given the
+	// session's rules and owner, runs under the session's lock, and must not call the FS.
+	Wrap func(*workspace.Workspace, vfs.FS, *rules.Set, vfs.Owner) vfs.FS
 
 	// Tests set these.
 	disk        disk.Disk

@@ -70,10 +70,14 @@ func (s *Session) attach() error {
 func (s *Session) readOnlyLocked() bool { return s.m.opts.ReadOnly || s.meta.Settings.ReadOnly }
 
 func (s *Session) guardedLocked(v *view) vfs.FS {
-	if s.readOnlyLocked() {
-		return vfs.ReadOnly(v)
+	var fsys vfs.FS = v
+	if wrap := s.m.opts.Wrap; wrap != nil {
+		fsys = wrap(s.origin.ws, v, s.origin.rules, s.meta.Settings.Owner)
 	}
-	return v
+	if s.readOnlyLocked() {
+		return vfs.ReadOnly(fsys)
+	}
+	return fsys
 }
 
 func (s *Session) exportLocked() {

@@ -38,12 +38,12 @@ type LeaseTable struct {
 	contested map[Ino]time.Time // until when
 }
 
-// Grant returns a lease, or nil if the node has been changing. recall runs at
+// Grant returns a lease, or nil if the node is foreign or has been changing. recall runs at
 // most once, under locks: it must neither wait nor call the FS or the table.
 func (t *LeaseTable) Grant(ino Ino, recall func()) *Lease {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if until, ok := t.contested[ino]; ok && time.Now().Before(until) {
+	if until, ok := t.contested[ino]; ino.IsForeign() || ok && time.Now().Before(until) {
 		return nil
 	}
 	if t.nodes == nil {

@@ -128,7 +128,13 @@ const (
 	// Private is the top of a second tree, which no name under Root leads to
 	// and no commit holds. Uploads in progress live there. See Caller.Private.
 	Private Ino = 2
+	// Foreign is the first number of the nodes that show something outside the tree. They
+	// change without notice, so a client must ask again before it uses what it has cached.
+	Foreign Ino = 1 << 63
 )
+
+// IsForeign reports whether the number is at least Foreign.
+func (i Ino) IsForeign() bool { return i >= Foreign }
 
 // Append is the offset that makes Write add to the end of the file.
 const Append = ^uint64(0)

@@ -46,6 +46,8 @@ type Options struct {
 	// Branch receives the commits. By default that is the HEAD branch of a bare
 	// repository or a bucket, and wsfsd/<HEAD branch> of a work tree or a git URL.
 	Branch string
+	// Orphan starts a Branch that does not exist with no history, and not from HEAD.
+	Orphan bool
 	// StateDir is this workspace's own folder. One process at a time may use it.
 	StateDir string
 	// Exclude lists folders that a plain directory is read without, besides StateDir.
@@ -222,6 +224,9 @@ func (w *Workspace) chooseBranches(ctx context.Context) error {
 // firstCommit returns where a new branch begins. As for git switch, that is
 // origin's branch of the same name if there is one.
 func (w *Workspace) firstCommit(ctx context.Context) (Hash, error) {
+	if w.opts.Orphan {
+		return Hash{}, nil
+	}
 	if remote := plumbing.NewRemoteReferenceName("origin", w.opts.Branch); remote.Validate() == nil {
 		if h, err := w.store.Ref(ctx, remote); err != nil || !h.IsZero() {
 			return h, err

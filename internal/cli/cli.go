@@ -83,6 +83,7 @@ func (a *app) root() *cobra.Command {
 	group("On this machine:", a.runCommand(), a.mountCommand(), a.unmountCommand(), a.attachCommand(), a.collectCommand(), a.detachCommand())
 	group("A session's changes:", a.diffCommand(), a.commitCommand(), a.rebaseCommand(), a.watchCommand(),
 		a.checkpointCommand(), a.historyCommand(), a.rollbackCommand())
+	group("Sources and publishing:", a.sourcesCommand(), a.syncCommand(), a.publishCommand(), a.snapshotCommand())
 	root.AddCommand(a.versionCommand(), completionCommand())
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {

@@ -97,7 +97,9 @@ func (s source) configureFromFile(c *server.Config) (origin string, err error) {
 		return "", control.Errorf(control.Failed, "%v", err).WithHint("Put the config file right, and start again.")
 	}
 	c.ConfigFile, c.Runtimes = s.configFile, map[string]config.Runtime{}
+	c.Outside = map[string]server.Outside{}
 	for _, w := range file.Workspaces {
+		c.Outside[w.Name] = server.Outside{Sources: w.Sources, Publishers: w.Publishers}
 		c.Runtimes[w.Name] = w.Runtime
 		set, err := rules.New(w.Rules)
 		if err != nil {

@@ -89,7 +89,7 @@ func (a *app) logCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&req.Workspace, "workspace", "", "the workspace `W`, if the server has several")
+	onWorkspace(cmd, &req.Workspace)
 	cmd.Flags().IntVarP(&req.Limit, "limit", "n", 20, "list at most `N` commits")
 	return cmd
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/publish"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/rules"
+	"github.com/wsfsd/wsfsd/workspace/source"
 )
 
 // Workspace is one [workspace.NAME] table.
@@ -22,6 +24,9 @@ type Workspace struct {
 	Access  remote.Access
 	Runtime Runtime
 	Rules   []rules.Rule
+
+	Sources    []source.Spec
+	Publishers []publish.Spec
 }
 
 var (
@@ -37,7 +42,7 @@ func readWorkspace(v value) Workspace {
 	if !workspaceName.MatchString(v.name) {
 		v.fail("a workspace's name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
 	}
-	v.allow(withAccessKeys("store", "branch", "root", "runtime", "route", "collection", "rule")...)
+	v.allow(withAccessKeys("store", "branch", "root", "runtime", "route", "collection", "rule", "source", "publish")...)
 	w := Workspace{
 		Name: v.name, Store: readStore(v.required("store")), Branch: v.field("branch").text(),
 		Root: readRoot(v.field("root")),
@@ -49,6 +54,12 @@ func readWorkspace(v value) Workspace {
 	w.Access = readAccess(v, w.Store)
 	for _, r := range v.field("rule").items("must be a list of tables: start each rule with [[workspace.NAME.rule]]") {
 		w.Rules = append(w.Rules, readRule(r))
+	}
+	for _, s := range v.field("source").fields() {
+		w.Sources = append(w.Sources, readSource(s))
+	}
+	for _, p := range v.field("publish").items("must be a list of tables: start each target with [[workspace.NAME.publish]]") {
+		w.Publishers = append(w.Publishers, readPublisher(p))
 	}
 	return w
 }

@@ -13,6 +13,7 @@ import "context"
 type Service interface {
 	FileService
 	LocalService
+	OutsideService
 	Status(context.Context, None) (Status, error)
 	New(context.Context, NewRequest) (Started, error)
 	Names(context.Context, None) ([]string, error)
@@ -62,5 +63,6 @@ func Operations() []Operation {
 		OpStat, OpReadDir, OpGlob, OpSearch, OpMkdir, OpCopy, OpMove, OpRemove, OpAdminToken,
 		OpStatus, OpNew, OpNames, OpList, OpAccess, OpAdminAccess, OpChanges, OpDiff, OpCommit,
 		OpRebase, OpFork, OpCheckpoint, OpHistory, OpRollback, OpClose, OpWatch, OpLog,
+		OpSources, OpSync, OpPublish, OpSnapshot,
 	}
 }

@@ -43,7 +43,7 @@ func (f *fileSystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.At
 	seen := f.cache.changes.Load()
 	attr, err := f.fs.GetAttr(f.caller(&in.InHeader), f.ino(in.NodeId))
 	f.fillAttr(&out.Attr, &attr)
-	out.AttrValid = f.cache.goodFor(seen)
+	out.AttrValid = f.cache.goodFor(attr.Ino, seen)
 	return f.status(err)
 }
 
@@ -73,7 +73,7 @@ func (f *fileSystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.At
 	seen := f.cache.changes.Load()
 	change, err := f.fs.SetAttr(f.caller(&in.InHeader), f.ino(in.NodeId), set)
 	f.fillAttr(&out.Attr, &change.After)
-	out.AttrValid = f.cache.goodFor(seen)
+	out.AttrValid = f.cache.goodFor(change.After.Ino, seen)
 	return f.status(err)
 }
 

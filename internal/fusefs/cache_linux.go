@@ -66,11 +66,11 @@ func (k *kernelCache) remember(ino vfs.Ino, seen uint64) (seconds uint64) {
 	if k.lookups[ino]++; k.lookups[ino] == 1 {
 		_ = k.fs.Hold(ino) // if it has gone, the next request will say so
 	}
-	return k.goodFor(seen)
+	return k.goodFor(ino, seen)
 }
 
-func (k *kernelCache) goodFor(seen uint64) (seconds uint64) {
-	if k.changes.Load() != seen {
+func (k *kernelCache) goodFor(ino vfs.Ino, seen uint64) (seconds uint64) {
+	if k.changes.Load() != seen || ino.IsForeign() {
 		return 0
 	}
 	return cacheSeconds

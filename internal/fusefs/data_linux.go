@@ -24,6 +24,9 @@ func (f *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 // open spares a reader the round trip at close, which only serves to end locks.
 func (f *fileSystem) open(ino vfs.Ino, flags uint32) fuse.OpenOut {
 	out := fuse.OpenOut{Fh: f.locks.handles.Add(1), OpenFlags: fuse.FOPEN_KEEP_CACHE}
+	if ino.IsForeign() {
+		out.OpenFlags = 0
+	}
 	if flags&syscall.O_ACCMODE == syscall.O_RDONLY && !f.locks.any(ino) {
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
 	}

@@ -16,7 +16,7 @@ func (f *fileSystem) Lookup(_ <-chan struct{}, h *fuse.InHeader, name string, ou
 	case fuse.OK:
 		f.fillEntry(out, &node, seen)
 	case fuse.ENOENT: // node 0 is an absence that the kernel can cache
-		out.EntryValid = f.cache.goodFor(seen)
+		out.EntryValid = f.cache.goodFor(f.ino(h.NodeId), seen)
 	default:
 		return status
 	}

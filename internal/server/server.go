@@ -47,6 +47,7 @@ type Config struct {
 	Private                []string
 	CacheMemory, CacheDisk int64                     // zero picks the default
 	Runtimes               map[string]config.Runtime // by workspace. The default is a plain sandbox.
+	Outside                map[string]Outside        // by workspace
 	ConfigFile             string                    // kept out of sandboxes
 	ReadOnly               bool
 	// Listen is what the user typed. A protocol that is absent is off, unless routes need it.
@@ -82,6 +83,7 @@ type server struct {
 	addresses  map[control.Protocol]control.Address
 	cert       *certificate // nil without TLS
 	workspaces []*workspace.Workspace
+	outsides   map[*workspace.Workspace]*outside
 	sessions   *session.Manager
 	gateway    *s3gw.Gateway
 	frontEnds  map[control.Protocol]frontEnd
@@ -96,7 +98,7 @@ type server struct {
 
 // Run serves until ctx ends. Then it answers what it has read, syncs, and returns nil.
 func Run(ctx context.Context, config Config) (err error) {
-	s := &server{Config: config, started: time.Now()}
+	s := &server{Config: config, started: time.Now(), outsides: map[*workspace.Workspace]*outside{}}
 	endpoints, err := resolveEndpoints(&config)
 	if err != nil {
 		return err
@@ -164,8 +166,11 @@ func (s *server) open(ctx context.Context) (err error) {
 			return control.Errorf(control.Failed, "open the workspace %s: %v", opts.Name, err).WithHint("%s", hint)
 		}
 		s.workspaces, s.closers = append(s.workspaces, w), append(s.closers, w.Close)
+		if err := s.openOutside(w, cache); err != nil {
+			return err
+		}
 	}
-	s.sessions, err = session.Open(session.Options{Dir: s.State.Sessions(), Workspaces: s.workspaces, ReadOnly: s.ReadOnly, Log: s.Logger})
+	s.sessions, err = session.Open(session.Options{Dir: s.State.Sessions(), Workspaces: s.workspaces, ReadOnly: s.ReadOnly, Log: s.Logger, Wrap: s.showLive})
 	if err != nil {
 		return control.Errorf(control.Failed, "open the sessions: %v", err).
 			WithHint("`wsfsd fsck` checks the state. To start afresh beside it, pass another --state DIR.")

@@ -1,0 +1,82 @@
+// Package hostdir reads and edits a folder of this machine, for sources and publishers.
+package hostdir
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// TempPrefix begins the name of a file that is still being written.
+const TempPrefix = ".wsfsd-tmp-"
+
+// settled is the age past which a file cannot change again within one tick of the kernel's clock.
+const settled = 20 * time.Millisecond
+
+// Stamp returns a text that changes whenever the file does, or "" if it changed too recently to tell.
+func Stamp(st *unix.Stat_t) string {
+	if time.Since(time.Unix(st.Ctim.Unix())).Abs() < settled {
+		return ""
+	}
+	b := make([]byte, 0, 64)
+	for _, n := range [...]int64{int64(st.Ino), st.Size, st.Mtim.Nano(), st.Ctim.Nano()} {
+		b = append(strconv.AppendInt(b, n, 36), '.')
+	}
+	return string(b)
+}
+
+// Replace has fill make a file under a temporary name, and then renames it, making folders as needed.
+func Replace(root *os.Root, name string, fill func(temp string) error) error {
+	temp := path.Join(path.Dir(name), TempPrefix+rand.Text())
+	err := fill(temp)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = root.MkdirAll(path.Dir(name), 0o777); err == nil {
+			err = fill(temp)
+		}
+	}
+	if err == nil {
+		err = root.Rename(temp, name)
+	}
+	if err != nil {
+		_ = root.Remove(temp) // It may never have been made.
+	}
+	return err
+}
+
+// Remove removes a file, if it is there, and the folders that this leaves empty.
+func Remove(root *os.Root, name string) error {
+	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if info, err := root.Lstat(dir); err != nil || !info.IsDir() || root.Remove(dir) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// Real resolves the symlinks in as much of a path as exists.
+func Real(name string) string {
+	name, _ = filepath.Abs(name) // It fails only without a working directory, and then so does all else.
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	if dir := filepath.Dir(name); dir != name {
+		return filepath.Join(Real(dir), filepath.Base(name))
+	}
+	return name
+}
+
+// Within reports whether a slash-separated name is dir or lies below it.
+func Within(name, dir string) bool {
+	return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/")
+}

@@ -1,0 +1,199 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sys/unix"
+
+	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
+)
+
+// File is a source that is the single file at this path.
+type File string
+
+// List implements Source.
+func (f File) List(context.Context, string) (Page, error) {
+	item, regular, err := statItem(string(f), "")
+	if err == nil && !regular {
+		err = fmt.Errorf("%s is not a regular file", f)
+	}
+	return Page{Items: []Item{item}}, err
+}
+
+// Open implements Source.
+func (f File) Open(context.Context, Item) (io.ReadCloser, error) {
+	return os.OpenFile(string(f), readFlags, 0)
+}
+
+// readFlags keep a file that has become a FIFO from blocking its reader.
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+func statItem(file, name string) (item Item, regular bool, err error) {
+	var st unix.Stat_t
+	if err := unix.Stat(file, &st); err != nil {
+		return item, false, &fs.PathError{Op: "stat", Path: file, Err: err}
+	}
+	item = Item{Path: name, Size: st.Size, Version: hostdir.Stamp(&st), Modified: time.Unix(st.Mtim.Unix()), Executable: st.Mode&0o100 != 0}
+	return item, st.Mode&unix.S_IFMT == unix.S_IFREG, nil
+}
+
+type folder struct {
+	dir, pattern string
+	exclude      []string
+}
+
+func newFolder(dir, pattern string, exclude []string) folder {
+	f := folder{dir: dir, pattern: pattern}
+	for _, name := range exclude {
+		f.exclude = append(f.exclude, hostdir.Real(name))
+	}
+	return f
+}
+
+// Folder returns the files below dir, without .git and the excluded paths. A
+// symlink counts only if it leads to another of those files.
+func Folder(dir string, exclude ...string) Writer { return writableFolder{newFolder(dir, "", exclude)} }
+
+// Glob is Folder for the files that match, with paths that start at the first wildcard's folder.
+func Glob(pattern string, exclude ...string) (Source, error) {
+	dir, pattern := doublestar.SplitPattern(pattern)
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, fmt.Errorf("%q is not a valid glob", pattern)
+	}
+	return newFolder(dir, pattern, exclude), nil
+}
+
+// hides takes the real path of the top, and of a file.
+func (f folder) hides(top, file string) bool {
+	return !hostdir.Within(file, top) || strings.Contains(file[len(top):]+"/", "/.git/") ||
+		slices.ContainsFunc(f.exclude, func(excluded string) bool { return hostdir.Within(file, excluded) })
+}
+
+func (f folder) List(ctx context.Context, _ string) (page Page, err error) {
+	top := hostdir.Real(f.dir)
+	err = filepath.WalkDir(top, func(file string, e fs.DirEntry, err error) error {
+		if file == top || err != nil {
+			if file != top && errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			return err
+		}
+		name := strings.TrimPrefix(file[len(top):], "/")
+		if e.Type() == fs.ModeSymlink {
+			file = hostdir.Real(file)
+		}
+		switch hidden := f.hides(top, file) || strings.HasPrefix(e.Name(), hostdir.TempPrefix); {
+		case e.IsDir() && (hidden || f.tooDeep(name)):
+			return fs.SkipDir
+		case e.IsDir() || hidden || f.pattern != "" && !doublestar.MatchUnvalidated(f.pattern, name):
+			return ctx.Err()
+		case len(page.Items) > MaxFiles:
+			return fs.SkipAll
+		}
+		item, regular, err := statItem(file, name)
+		if regular {
+			page.Items = append(page.Items, item)
+		}
+		if errors.Is(err, fs.ErrNotExist) || e.Type() == fs.ModeSymlink {
+			return nil
+		}
+		return err
+	})
+	return page, err
+}
+
+// tooDeep reports whether nothing in a folder could match.
+func (f folder) tooDeep(dir string) bool {
+	return f.pattern != "" && !strings.Contains(f.pattern, "**") && strings.Count(dir, "/") >= strings.Count(f.pattern, "/")
+}
+
+// reach opens the folder, and returns the name in it that a path leads to.
+func (f folder) reach(name string) (*os.Root, string, error) {
+	top := hostdir.Real(f.dir)
+	file := hostdir.Real(filepath.Join(top, name))
+	if f.hides(top, file) {
+		return nil, "", fmt.Errorf("%q leads out of the source", name)
+	}
+	root, err := os.OpenRoot(top)
+	return root, strings.TrimPrefix(file[len(top):], "/"), err
+}
+
+func (f folder) Open(_ context.Context, item Item) (io.ReadCloser, error) {
+	root, name, err := f.reach(item.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.OpenFile(name, readFlags, 0)
+}
+
+type writableFolder struct{ folder }
+
+func (f writableFolder) Put(_ context.Context, item Item, content io.Reader) (Item, error) {
+	root, name, err := f.reach(item.Path)
+	if err != nil {
+		return item, err
+	}
+	defer root.Close()
+	err = hostdir.Replace(root, name, func(temp string) error {
+		perm := fs.FileMode(0o666)
+		if item.Executable {
+			perm = 0o777
+		}
+		file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+		if err != nil {
+			return err
+		}
+		if old, statErr := root.Stat(name); statErr == nil {
+			err = file.Chmod(old.Mode().Perm())
+		}
+		_, copyErr := io.Copy(file, content)
+		return errors.Join(err, copyErr, file.Sync(), file.Close())
+	})
+	if err == nil {
+		err = syncFolders(root, name)
+	}
+	if err == nil {
+		item, _, err = statItem(filepath.Join(root.Name(), name), item.Path)
+	}
+	return item, err
+}
+
+func (f writableFolder) Delete(_ context.Context, item Item) error {
+	root, _, err := f.reach(item.Path)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := hostdir.Remove(root, item.Path); err != nil {
+		return err
+	}
+	return syncFolders(root, item.Path)
+}
+
+// syncFolders syncs those that exist of the folders above name.
+func syncFolders(root *os.Root, name string) error {
+	for name != "." {
+		name = path.Dir(name)
+		dir, err := root.Open(name)
+		if err == nil {
+			err = errors.Join(dir.Sync(), dir.Close())
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
