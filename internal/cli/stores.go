@@ -80,7 +80,7 @@ func (a *app) copyStore(ctx context.Context, run copyFunc, from, to, bucket stri
 		e.Paths = control.Paths(conflict.Paths)
 		return e.WithHint("Nothing was changed. Get those commits with `wsfsd export`, merge them with git, and import again.")
 	} else if err != nil {
-		return control.Errorf(control.Failed, "%v", err).WithHint("It is safe to run the command again.")
+		return control.Errorf(control.Failed, "%v", err).WithHint("Put that right, and run the command again: repeating it is safe.")
 	}
 	return show(a, copied, func(p *page, c workspace.Copied) {
 		p.line("Copied %s and %s (%s) to %s. HEAD is %s.", count(c.Refs, "ref"), count(c.Objects, "object"), humanize.IBytes(uint64(c.Bytes)), to, c.Head)
