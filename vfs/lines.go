@@ -11,6 +11,7 @@ type lineScanner struct {
 	found Matches
 	stop  <-chan struct{}
 	next  []int // where each needle is next in the block
+	table *automaton
 
 	base    int64 // the block's offset in the text
 	shown   int64 // the offset in the text after the last line in found
@@ -20,7 +21,7 @@ type lineScanner struct {
 }
 
 func (s *lineScanner) reset() {
-	*s = lineScanner{Matcher: s.Matcher, stop: s.stop, next: s.next, number: 1}
+	*s = lineScanner{Matcher: s.Matcher, stop: s.stop, next: s.next, table: s.table, number: 1}
 	if s.next == nil {
 		s.next = make([]int, len(s.needles))
 	}
@@ -61,7 +62,7 @@ func (s *lineScanner) scan(block []byte, from int, last bool) (keep int) {
 			from += bytes.LastIndexByte(block[from:candidate], '\n') + 1
 		}
 		line, end := s.lineAt(block, from)
-		matches := candidate < end && (s.re == nil || s.re.Match(line))
+		matches := candidate < end && s.matches(line)
 		switch {
 		case matches != s.query.Invert && !s.full():
 			s.selectLine(block, from)
@@ -93,6 +94,18 @@ func (s *lineScanner) candidate(block []byte, from int) int {
 		first = min(first, s.next[i])
 	}
 	return first
+}
+
+// matches takes a line that holds a needle.
+func (s *lineScanner) matches(line []byte) bool {
+	if s.re == nil {
+		return true
+	}
+	if s.table == nil {
+		s.table = newAutomaton(s.prog)
+	}
+	verdict := s.table.run(line)
+	return verdict == accepted || verdict == undecided && s.re.Match(line)
 }
 
 // lineAt returns the text of the line at start, and the start of the next.

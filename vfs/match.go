@@ -22,6 +22,7 @@ type Matcher struct {
 	query   Query
 	needles []needle       // a line that matches holds one of them, unless there are none
 	re      *regexp.Regexp // nil if it is enough to hold a needle
+	prog    *syntax.Prog   // of re
 }
 
 // Compile prepares the query for text that is not in a Tree. Errors: ErrBadPattern.
@@ -38,9 +39,13 @@ func (q Query) Compile() (*Matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadPattern, err)
 	}
+	expr = q.bounded(expr)
 	tree, err := syntax.Parse(expr, syntax.Perl)
 	if err == nil {
-		m.re, err = regexp.Compile(q.bounded(expr))
+		m.re, err = regexp.Compile(expr)
+	}
+	if err == nil {
+		m.prog, err = syntax.Compile(tree.Simplify())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadPattern, err)

@@ -131,7 +131,7 @@ func TestSearchAgreesWithTryingEachLine(t *testing.T) {
 			q := vfs.Query{Regexp: flag("regexp"), IgnoreCase: flag("fold"), Word: flag("word"), WholeLine: few("line") == 3,
 				Invert: few("invert") == 3, Before: few("before"), After: few("after"), PerFile: few("most")}
 			if q.Pattern = join(3, "a", "b", "k", "S", "é", " ", "\n").Draw(r, "literal"); q.Regexp {
-				q.Pattern = join(4, "a", "b+", "k?", "(ab|s)", "[ak]", "é", ".", "^", "$", "|", `\s`, `\b`, "a{0,2}", "(?i:k)", `\x{fffd}`).Draw(r, "expr")
+				q.Pattern = join(4, "a", "b+", "k?", "(ab|s)", "[ak]", "é", ".", "^", "$", "|", `\s`, `\b`, "a{0,2}", `\B`, "[^a]", "(?i:k)", `\x{fffd}`).Draw(r, "expr")
 			}
 			is(t, tree.WriteFile("f", []byte(text), 0o644), nil)
 			pieces := vfs.Tree{FS: shredded{tree.FS, rapid.SampledFrom([]int{1, 7, 1000}).Draw(r, "piece")}}
@@ -145,6 +145,17 @@ func TestSearchAgreesWithTryingEachLine(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestExpressionWithVeryManyStates(t *testing.T) {
+	var text strings.Builder
+	for i := range 1 << 13 {
+		fmt.Fprintf(&text, "%016b\n", i*40503%(1<<16))
+	}
+	q := vfs.Query{Pattern: `1[01]{13}$`, Regexp: true}
+	m, err := q.Compile()
+	is(t, err, nil)
+	equal(t, slices.Equal(m.Scan([]byte(text.String())).Lines, naiveScan(q, text.String())), true)
 }
 
 func FuzzMatcher(f *testing.F) {
