@@ -26,7 +26,8 @@ type sharedStore struct {
 	log *slog.Logger
 
 	outage   atomic.Pointer[error]
-	failed   chan struct{} // wakes the watcher
+	asked    atomic.Pointer[time.Time] // when RecentHead last refreshed
+	failed   chan struct{}             // wakes the watcher
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 

@@ -47,7 +47,11 @@ func (rt *route) serveFile(w http.ResponseWriter, r *http.Request, name string) 
 	}
 	hash, err := rt.findFile(r, name)
 	if err != nil {
-		if _, indexErr := rt.findFile(r, strings.TrimPrefix(name+"/"+indexName, "/")); indexErr != nil {
+		index := indexName
+		if name != "" {
+			index = name + "/" + indexName
+		}
+		if _, indexErr := rt.findFile(r, index); indexErr != nil {
 			return err
 		}
 		// The page's relative links need the slash.

@@ -52,7 +52,9 @@ func New(routes []Route, workspaces map[string]*workspace.Workspace, log *slog.L
 }
 
 // notFound is the same for what is absent, hidden and not allowed.
-func notFound() error { return control.Errorf(control.NotFound, "nothing is served at this path") }
+func notFound() error {
+	return control.Errorf(control.NotFound, "nothing is served at this path").WithHint("A route shows only what is committed, allowed and not hidden.")
+}
 
 func (h *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := notFound()
@@ -100,7 +102,7 @@ func (rt *route) describe(w http.ResponseWriter, contentType, version string) {
 
 // find returns the blob of a regular file at the workspace's head. It follows no symlink.
 func (rt *route) find(ctx context.Context, path string) (workspace.Hash, error) {
-	head, err := rt.ws.Head(ctx)
+	head, err := rt.ws.RecentHead(ctx)
 	if err != nil {
 		return workspace.Hash{}, err
 	}
