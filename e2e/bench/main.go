@@ -34,6 +34,8 @@ func suites() []suite {
 		{"run", runRows},
 		{"api", coldReadRow},
 		{"bucket", bucketRows},
+		{"search", searchRows},
+		{"routes", routeRows},
 		{"scale", scaleRows},
 		{"memory", memoryRows},
 		{"fork", forkRows},
