@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wsfsd/wsfsd/internal/control"
 )
@@ -30,6 +31,9 @@ func (s *Server) guarded(e endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		admitted, err := s.admit(&e, r)
 		if err == nil {
+			if r.ContentLength != 0 && e.audience != anyone {
+				_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
+			}
 			e.serve(w, admitted)
 			return
 		}

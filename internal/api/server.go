@@ -101,6 +101,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Whatever a browser is shown runs no script, sends no form, and has an origin of its own.
 	w.Header().Set("Content-Security-Policy", "sandbox")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if r.ContentLength != 0 {
+		// Until a token lifts this, a stranger cannot hold a connection with a body that never comes.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(headerTimeout))
+	}
 	switch err := s.checkHost(r); {
 	case err != nil:
 		control.WriteError(w, err)
