@@ -53,13 +53,14 @@ func TestQueriesOverFilesAsTheyAreSaved(t *testing.T) {
 	short := strings.NewReplacer(`{"id":9007199254740993}`, "4", `{"id":9007199254740992}`, "5", `{"id":"c/3"}`, "3", `{"id":`, "", "}", "")
 	for form, file := range map[string]string{
 		"clean": people, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(people, "\n", "\r\n"), "UTF-16": utf16,
-		"decomposed": strings.ReplaceAll(people, "ë", "e\u0308"), "escaped": strings.ReplaceAll(people, "ë", `\u00eb`),
+		"quoted numbers": strings.NewReplacer(": 30", `: "30"`, "4.0", `"4"`).Replace(people),
+		"decomposed":     strings.ReplaceAll(people, "ë", "e\u0308"), "escaped": strings.ReplaceAll(people, "ë", `\u00eb`),
 	} {
 		c := parse(t, peopleSpec(), file)
 		for query, want := range map[string]string{
 			"limit=99": "[1,2,3,4]", "offset=3": "[4,5]", "offset=9": "[]", "limit=0": "[]",
 			"team.name=core": "[1,5]", "team.name=core&team.name=web": "[1,3,5]", "team.name=core&tags=go": "[1]", "team.name=no": "[]",
-			"jobs.at=y": "[2]", "age=4": "[2]", "age=30.0": "[1,5]", "age=null": "[]", "on=false": "[4]", "name=old": "[]", "name=Zoë Adams": "[1]",
+			"jobs.at=y": "[2]", "age=4": "[2]", "age=30": "[1,5]", "age=null": "[]", "on=false": "[4]", "name=old": "[]", "name=Zoë Adams": "[1]",
 			"empty.age=true": "[3,4]", "empty.tags": "[2,4,5]", "empty.team=false": "[1,3]", "empty.on=false": "[3,4]",
 			"search=ZOË": "[1]", "search=go carl": "[3]", "search=core": "[]",
 			"sort=age": "[2,1,5,3]", "sort=-age,name": "[5,1,2,3]", "sort=name": "[5,2,3,1]", "sort=-name": "[1,3,2,5]", "sort=id": "[1,2,5,4]",

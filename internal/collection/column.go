@@ -70,7 +70,9 @@ type sortKey struct {
 
 func (v value) sortKey() sortKey {
 	key := sortKey{value: v}
-	if v.kind == number {
+	// Spreadsheets export numbers in quotes.
+	if v.kind == number || strings.Trim(v.text, "-.0123456789") == "" && gjson.Valid(v.text) {
+		key.kind = number
 		key.number, _ = strconv.ParseFloat(v.text, 64) // past the range it is infinite
 	} else {
 		key.folded = fold(v.text)

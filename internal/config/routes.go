@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/wsfsd/wsfsd/internal/collection"
 	"github.com/wsfsd/wsfsd/internal/routes"
@@ -18,6 +19,9 @@ func readRoutes(workspaces value) (all []routes.Route) {
 			for _, v := range w.field(key).items("must be a list of tables: start each with [[workspace.NAME." + key + "]]") {
 				r := read(v)
 				r.Workspace, r.Path, r.CacheControl = w.name, readRoutePath(v.required("path")), v.field("cache_control").text()
+				if strings.ContainsFunc(r.CacheControl, func(c rune) bool { return c > unicode.MaxASCII }) {
+					v.field("cache_control").fail("holds a character that is not ASCII, such as a no-break space")
+				}
 				r.Origins = v.field("origins").texts(checkOrigin)
 				if slices.ContainsFunc(all, func(other routes.Route) bool { return other.Path == r.Path }) {
 					v.field("path").fail("another route has this path")

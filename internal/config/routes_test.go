@@ -18,6 +18,7 @@ func TestFaultsInRoutesGiveTheirLine(t *testing.T) {
 		collection + "filters = ['sort']":           ":6: workspace.a.collection.filters: a query uses",
 		collection + "facets = ['a, b']":            ":6: workspace.a.collection.facets: must be one field",
 		collection + "search = 'name'":              ":6: workspace.a.collection.search: must be a list",
+		collection + "cache_control = 'a,\u00a0b'":  ":6: workspace.a.collection.cache_control: holds",
 		collection + "max_limit = 0":                ":6: workspace.a.collection.max_limit: must be",
 		"[http]\nhosts = ['https://files.example']": ":4: http.hosts: must be",
 	} {
