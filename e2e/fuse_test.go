@@ -94,7 +94,7 @@ func TestFUSESeesEveryOutsideChangeAtOnce(t *testing.T) {
 		for round := range 100 {
 			sees("dir/new", "absent", 1)
 			for _, name := range []string{"dir/new", "dir/new", "base"} {
-				text := fmt.Sprint(noise(uint64(round), 1+round%3), name)
+				text := fmt.Sprintf("%x%s", noise(uint64(round), 1+round%3), name)
 				check(t, client.WriteFile(name, []byte(text)))
 				sees(name, text, 2)
 			}

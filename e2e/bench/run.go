@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/wsfsd/wsfsd/e2e/rig"
 )
@@ -45,7 +46,7 @@ func runRows(b *bench) {
 			}},
 			contender{name: "local disk", round: func() sample {
 				cmd := exec.Command("sh", "-ec", row.script)
-				cmd.Dir, cmd.Env = tree, append(env, "HOME="+home)
+				cmd.Dir, cmd.Env = tree, slices.Concat(env, []string{"HOME=" + home})
 				return once(0, func() { must(rig.Output(cmd)) })
 			}})
 	}
