@@ -31,6 +31,7 @@ func suites() []suite {
 		{"nfs4", delegationRows},
 		{"s3", s3Rows},
 		{"cli", cliRows},
+		{"shell", shellRows},
 		{"run", runRows},
 		{"api", coldReadRow},
 		{"bucket", bucketRows},

@@ -80,6 +80,7 @@ func (a *app) root() *cobra.Command {
 	group("Stores:", a.importCommand(), a.exportCommand())
 	group("Sessions:", a.newCommand(), a.lsCommand(), a.forkCommand(), a.closeCommand())
 	group("Reaching a session:", a.mountCmdCommand(), a.s3EnvCommand(), a.accessCommand(), a.searchCommand(), a.globCommand())
+	group("For agents:", a.shCommand(), a.mcpCommand())
 	group("On this machine:", a.runCommand(), a.mountCommand(), a.unmountCommand(), a.attachCommand(), a.collectCommand(), a.detachCommand())
 	group("A session's changes:", a.diffCommand(), a.commitCommand(), a.rebaseCommand(), a.watchCommand(),
 		a.checkpointCommand(), a.historyCommand(), a.rollbackCommand())

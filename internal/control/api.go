@@ -11,6 +11,7 @@ import "context"
 
 // Service is what a server does for the API.
 type Service interface {
+	AgentService
 	FileService
 	LocalService
 	OutsideService
@@ -59,6 +60,7 @@ var (
 // Operations lists every operation.
 func Operations() []Operation {
 	return []Operation{
+		OpShell, OpReadText, OpWriteText, OpEditText, OpSessionSources,
 		OpExec, OpExecInput, OpMount, OpUnmount, OpAttach, OpCollect, OpDetach,
 		OpStat, OpReadDir, OpGlob, OpSearch, OpMkdir, OpCopy, OpMove, OpRemove, OpAdminToken,
 		OpStatus, OpNew, OpNames, OpList, OpAccess, OpAdminAccess, OpChanges, OpDiff, OpCommit,
