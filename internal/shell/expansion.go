@@ -20,19 +20,19 @@ import (
 
 // The names of variables that only instrument and the expander ask for. Each holds a space.
 const (
-	homePrefix      = "HOME "
-	countPrefix     = "count "
-	replacementName = "replacement "
+	homePrefix  = "HOME "
+	countPrefix = "count "
+	operandName = "operand "
 )
 
 // expansion is the expander's view of the shell, for one word. The expander can
 // get bytes only from here, and each is charged before it is handed over.
 type expansion struct {
-	sh          *shell
-	config      expand.Config
-	splits      bool // what is handed over may be split into fields
-	length      int  // no field is longer
-	replacement string
+	sh      *shell
+	config  expand.Config
+	splits  bool   // what is handed over may be split into fields
+	length  int    // no field is longer
+	operand string // see instrument
 }
 
 // expanding runs an expansion, and frees what it held.
@@ -75,7 +75,7 @@ func (sh *shell) fields(words ...*syntax.Word) (all []string) {
 					return nil, err
 				}
 				sh.hold(itemCost + len(field))
-				fields = append(fields, field)
+				fields = append(fields, strings.Clone(field)) // or it could keep a far longer text alive
 			}
 			return fields, nil
 		})
@@ -217,8 +217,8 @@ func (sh *shell) lookup(name string) variable {
 
 // Get implements expand.Environ.
 func (e *expansion) Get(name string) expand.Variable {
-	if name == replacementName {
-		return scalar(e.replacement)
+	if name == operandName {
+		return scalar(e.operand)
 	}
 	v := e.sh.lookup(name)
 	if name == "PWD" && e.sh.vars[name].Str != e.sh.dir { // globs start from it
@@ -277,7 +277,7 @@ func (e *expansion) output(stmts []*syntax.Stmt) []byte {
 
 func (e *expansion) substitute(w io.Writer, cs *syntax.CmdSubst) error {
 	if len(cs.Stmts) == 1 && cs.Stmts[0].Coprocess {
-		e.prepareReplacement(cs.Stmts[0].Cmd.(*syntax.CallExpr))
+		e.prepareOperand(cs.Stmts[0].Cmd.(*syntax.CallExpr).Args[0].Parts[0].(*syntax.ParamExp))
 		return nil
 	}
 	text := string(e.output(cs.Stmts))

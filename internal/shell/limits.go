@@ -96,6 +96,26 @@ func (sh *shell) descend() (ascend func()) {
 	}
 }
 
+// stoppable ends a long cp or rm when the run ends.
+type stoppable struct {
+	vfs.FS
+	ctx context.Context
+}
+
+func (s stoppable) Create(c *vfs.Caller, dir vfs.Ino, name string, node vfs.NewNode) (vfs.Created, error) {
+	if err := s.ctx.Err(); err != nil {
+		return vfs.Created{}, err
+	}
+	return s.FS.Create(c, dir, name, node)
+}
+
+func (s stoppable) Remove(c *vfs.Caller, dir vfs.Ino, name string, kind vfs.Removal, only vfs.Version) (vfs.Change, error) {
+	if err := s.ctx.Err(); err != nil {
+		return vfs.Change{}, err
+	}
+	return s.FS.Remove(c, dir, name, kind, only)
+}
+
 // output keeps the start of what a script prints.
 type output struct {
 	mu             sync.Mutex

@@ -285,7 +285,7 @@ func (s *searcher) prefix(name string, number int, mark string) {
 
 func (s *searcher) findAll(text string) [][]int {
 	defer s.releaseTo(s.held)
-	s.hold(len(text) * itemCost / 8)
+	s.hold(len(text) * itemCost / 4) // a guess: few patterns match at every byte
 	return s.matcher.FindAll(text)
 }
 

@@ -77,6 +77,9 @@ func Run(ctx context.Context, tree vfs.Tree, script string, opts Options) (Resul
 	r.ctx, r.cancel = context.WithCancelCause(timed)
 	defer r.cancel(nil)
 
+	if !vfs.IsReadOnly(r.tree.FS) {
+		r.tree.FS = stoppable{r.tree.FS, r.ctx}
+	}
 	top := newShell(r)
 	status := top.isolate(func() { top.source(script) })
 	cause := context.Cause(r.ctx)

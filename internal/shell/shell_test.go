@@ -122,6 +122,13 @@ func TestTheHostIsOutOfSight(t *testing.T) {
 	}
 }
 
+func TestScriptSavedOnWindows(t *testing.T) {
+	got := must(Run(t.Context(), newTree(t), "\ufeffif true; then\r\n  cat docs/guide.md\r\nfi\r\n", Options{}))
+	if string(got.Stdout) != "Guide\n" {
+		t.Errorf("%q %q", got.Stdout, got.Stderr)
+	}
+}
+
 func TestOutputIsCutBetweenCharacters(t *testing.T) {
 	got := must(Run(t.Context(), newTree(t), "for i in {1..4000}; do echo ééééééééé; done; exit 7", Options{}))
 	if string(got.Stdout) != strings.Repeat("ééééééééé\n", DefaultOutput/10) || !got.Truncated || got.Status != 7 || !strings.Contains(string(got.Stderr), "cut after 30000 characters") {

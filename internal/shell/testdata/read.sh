@@ -200,6 +200,8 @@ f() { local x=$1; echo "$x $#"; return 3; }; x=out; f a b; echo $? $x
 a=(x 'y z'); a+=(w); a[9]=v; echo ${#a[@]} ${!a[@]}; for e in "${a[@]}"; do echo $e; done
 declare -A m=([a]=1); m[b]=2; echo ${#m[@]} ${m[b]}
 p=src/util/util.go; echo ${p##*/} ${p%.*} ${p//util/x} ${#p} ${p:4:4} ${q:-none} ${p^^}
+set -u; x=1; echo ${x:-$(ls nowhere)} ${y:+$y} ${y:-${z:-a b}} ${w=5} $w "${x:+set}" ${y:-}
+d='app/[id]'; p=$d/page; echo "${p#"$d"/}" "${p%/*}" "${p#app\/}" ${p//\//-}
 x=a,b; echo "${x//,/$'\n'}"; y=a\ b; echo "$y"
 echo {a,b}{1..3} '$x' "`echo tick`" ~nobody-here
 printf '%-6s|%3d|%.2f|%x\n' a 5 1.5 255 b 6 2 16; echo -e 'a\tb'; echo -n c
