@@ -230,7 +230,7 @@ func TestWriteIsWholeAndConditional(t *testing.T) {
 	s.check(conn.(*net.TCPConn).CloseWrite())
 	status, _ := bufio.NewReader(conn).ReadString('\n')
 	s.equal(status, "HTTP/1.1 400 Bad Request\r\n")
-	s.equal(s.want(206, s.admin, "GET"+file, "", "Range", "bytes=1-").body, "ther")
+	s.equal(s.want(206, s.admin, "GET"+file, "", "Range", "bytes=2-").body, "her")
 
 	big := strings.Repeat("0123456789", 300_000)
 	s.want(204, s.admin, "PUT"+file, big)
