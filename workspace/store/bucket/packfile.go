@@ -199,15 +199,7 @@ func (s *Store) upload(ctx context.Context, b *pack.Builder) (*packFile, error) 
 
 // stage writes the whole object to file, fills in p's description, and returns what follows the pack.
 func (p *packFile) stage(file *os.File, b *pack.Builder) (tail []byte, err error) {
-	checksum, err := b.WritePack(file)
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := b.Index(checksum)
-	if err != nil {
-		return nil, err
-	}
-	index, err := pack.ParseIndex(encoded)
+	index, encoded, err := b.WriteIndexed(file)
 	if err != nil {
 		return nil, err
 	}

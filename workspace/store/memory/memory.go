@@ -94,15 +94,7 @@ func (s *Store) Shallow() (map[plumbing.Hash]bool, error) { return nil, nil }
 // AddPack implements store.Store.
 func (s *Store) AddPack(_ context.Context, b *pack.Builder) (release func(), err error) {
 	data := bytes.NewBuffer(make([]byte, 0, b.Size()))
-	checksum, err := b.WritePack(data)
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := b.Index(checksum)
-	if err != nil {
-		return nil, err
-	}
-	index, err := pack.ParseIndex(encoded)
+	index, _, err := b.WriteIndexed(data)
 	if err != nil {
 		return nil, err
 	}

@@ -299,6 +299,18 @@ func encodeIndex(w *idxfile.Writer, checksum plumbing.Hash) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// WriteIndexed writes the pack, and returns its index, both parsed and encoded.
+func (b *Builder) WriteIndexed(w io.Writer) (index *Index, encoded []byte, err error) {
+	checksum, err := b.WritePack(w)
+	if err == nil {
+		encoded, err = b.Index(checksum)
+	}
+	if err == nil {
+		index, err = ParseIndex(encoded)
+	}
+	return index, encoded, err
+}
+
 // Size returns the length of the pack.
 func (b *Builder) Size() int64 {
 	size := int64(headerLen + hashLen)
