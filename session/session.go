@@ -91,6 +91,9 @@ func (s *Session) exportLocked() {
 }
 
 func (s *Session) withdrawLocked() {
+	if s.origin == nil { // It was never attached, so it has no exports.
+		return
+	}
 	for _, e := range s.exports {
 		s.m.exports.Remove(e)
 	}

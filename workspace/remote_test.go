@@ -105,7 +105,7 @@ func serversMerge(t *testing.T, h host) {
 		wantHead(t, w, files{"a": numbered("0", "new", "3", "new", "6", "new"), "dir/b": "b"})
 	}
 	_, err := servers[0].Land(t.Context(), proposal(base, files{"a": numbered("3", "other")}))
-	wantError[*ConflictError](t, err)
+	_ = wantError[*ConflictError](t, err)
 	h.wantCommits(t, 4)
 }
 
@@ -203,7 +203,7 @@ func importExport(t *testing.T, s3 *remotetest.S3Server) {
 	must(t, err)
 	r.commit(files{"new": "2"})
 	_, err = importAgain()
-	if wantError[*ConflictError](t, err); head(t, w).Commit != landed.Commit {
+	if _ = wantError[*ConflictError](t, err); head(t, w).Commit != landed.Commit {
 		t.Error("an import overwrote a commit")
 	}
 }

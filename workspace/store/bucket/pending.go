@@ -95,11 +95,12 @@ func (s *Store) listPending(ctx context.Context, m *manifest) error {
 				return err
 			})
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			m.Packs = append(m.Packs, p.packInfo)
-		} else if errors.Is(err, s3remote.ErrNoKey) {
+		case errors.Is(err, s3remote.ErrNoKey):
 			p.gone.Store(true)
-		} else {
+		default:
 			return err
 		}
 	}

@@ -92,7 +92,10 @@ func (x *Index) Position(h plumbing.Hash) (i int, ok bool) {
 func (x *Index) All() iter.Seq2[plumbing.Hash, int64] {
 	return func(yield func(plumbing.Hash, int64) bool) {
 		defer runtime.KeepAlive(x)
-		for i := 0; i < x.len() && yield(plumbing.Hash(x.name(i)), x.offset(i)); i++ {
+		for i := range x.len() {
+			if !yield(plumbing.Hash(x.name(i)), x.offset(i)) {
+				return
+			}
 		}
 	}
 }
