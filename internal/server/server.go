@@ -248,7 +248,8 @@ func (s *server) serve(parent context.Context, socket *controlSocket) error {
 // startFirstSession returns the name of the session that it made, if any. The
 // server is useful without it, so a failure is only logged.
 func (s *server) startFirstSession(ctx context.Context) string {
-	afresh := s.workspaces[0].Describe().Kind == workspace.KindMemory && len(s.sessions.List()) == 0
+	_, absent := s.sessions.Get(firstSession)
+	afresh := absent != nil && s.workspaces[0].Describe().Kind == workspace.KindMemory
 	if !s.sessions.FirstStart() && !afresh {
 		return ""
 	}
