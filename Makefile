@@ -8,10 +8,13 @@ CONCURRENT := ./vfs/... ./session/... ./workspace/... ./proto9p/... ./protonfs/.
 # It ends with each skipped test and its reason, then each failure.
 GOTEST := go tool gotestsum --format-hide-empty-pkg --
 
-.PHONY: build test race lint deps deps-all soak fuzz bench
+.PHONY: dist build test race lint deps deps-all soak fuzz bench
 
 build:
 	go build -o bin/wsfsd ./cmd/wsfsd
+
+dist:
+	scripts/dist dist $(PLATFORMS)
 
 test:
 	$(GOTEST) -timeout 20m ./...

@@ -50,6 +50,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return e.Kind.ExitStatus()
 }
 
+// Commands returns every command, for making the manual page.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "wsfsd",
