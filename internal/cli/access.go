@@ -121,6 +121,7 @@ func exportLines(p *page, env s3Environment) {
 	p.line("export AWS_SECRET_ACCESS_KEY=%s", quote(env.SecretKey))
 	p.line("export AWS_REGION=%s", quote(env.Region))
 	p.line("export AWS_ENDPOINT_URL=%s", quote(env.Endpoint))
+	p.line("export S3_ENDPOINT_URL=%s", quote(env.Endpoint)) // or s5cmd would send the files to Amazon
 	if env.CABundle != "" {
 		p.line("export AWS_CA_BUNDLE=%s", quote(env.CABundle))
 	}
