@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	defaultMemory = 256 << 20
+	defaultMemory = 512 << 20
 	defaultDisk   = 8 << 30
 	// maxSmallBlob is the largest blob that is cached in memory.
 	maxSmallBlob = 1 << 20
@@ -26,7 +26,7 @@ type Cache struct {
 	ranges  int64 // the disk that each bucket may use besides
 }
 
-// NewCache returns a cache with budgets in bytes. Zero picks 256 MiB of memory
+// NewCache returns a cache with budgets in bytes. Zero picks 512 MiB of memory
 // and 8 GiB of disk. Its files in dir have no names, so none outlives the process.
 func NewCache(dir string, memory, disk int64) (*Cache, error) {
 	if memory < 0 || disk < 0 {
