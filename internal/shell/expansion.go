@@ -188,7 +188,7 @@ func (sh *shell) separators(text string) (n int) {
 }
 
 func (sh *shell) lookup(name string) variable {
-	value := ""
+	var value string
 	switch n, _ := strconv.Atoi(name); {
 	case name == "@" || name == "*":
 		return variable{Variable: expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, sh.params...)}, size: sizeOf(sh.params)}

@@ -26,15 +26,15 @@ func translateRegexp(expr string, extended bool) (string, error) {
 		first := start
 		start = false
 		switch {
-		case strings.Contains("(){}|+?", b) && escaped != extended:
+		case strings.ContainsAny(b, "(){}|+?") && escaped != extended:
 			if start = b == "(" || b == "|"; b == "{" && strings.HasPrefix(expr, ",") {
 				b = "{0"
 			}
-		case escaped && strings.Contains("123456789", b):
+		case escaped && strings.ContainsAny(b, "123456789"):
 			return "", errors.New("back-references are not supported")
-		case escaped && strings.Contains("<>", b):
+		case escaped && strings.ContainsAny(b, "<>"):
 			b = `\b`
-		case escaped && strings.Contains("wWsSbB", b):
+		case escaped && strings.ContainsAny(b, "wWsSbB"):
 			b = `\` + b
 		case escaped:
 			b = regexp.QuoteMeta(b)

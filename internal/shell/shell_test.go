@@ -55,7 +55,7 @@ func TestRunawayScriptsEndAtTheirLimit(t *testing.T) {
 		"f() { echo $(f); }; f":                          LimitDepth,
 		"while :; do printf %999999s; done":              LimitOutput,
 	} {
-		opts := Options{Memory: 8 << 20}
+		opts := Options{Memory: 8 << 20, Timeout: time.Hour}
 		if want == LimitTime {
 			opts.Timeout = 30 * time.Millisecond
 		}

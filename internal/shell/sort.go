@@ -40,7 +40,8 @@ func (c *call) sortKey(spec, inherited string) (key sortKey) {
 // fieldAt returns the bounds of a field. Without a separator it includes the blanks before it.
 func fieldAt(line, separator string, n int) (start, end int) {
 	for ; ; n-- {
-		rest, i := line[start:], 0
+		var i int
+		rest := line[start:]
 		if separator == "" {
 			rest = strings.TrimLeft(rest, blanks)
 			i = strings.IndexAny(rest, blanks)
