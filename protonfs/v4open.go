@@ -250,6 +250,12 @@ func (x *compound) mayOpen(o *opening, file node) error {
 	}
 	// A program is read in order to run it. The client tells the two apart, by ACCESS.
 	may := x.caller.Access(&o.file)
+	if writes && o.file.Ino.IsForeign() { // Its mode does not say whether it can be written.
+		var err error
+		if may, _, err = file.export.FS.Access(&x.caller, o.file.Ino); err != nil {
+			return err
+		}
+	}
 	if writes && may&vfs.MayWrite == 0 || o.access&shareRead != 0 && may&(vfs.MayRead|vfs.MayExec) == 0 {
 		return syscall.EACCES
 	}

@@ -33,6 +33,7 @@ func suites() []suite {
 		{"cli", cliRows},
 		{"shell", shellRows},
 		{"run", runRows},
+		{"outside", outsideRows},
 		{"api", coldReadRow},
 		{"bucket", bucketRows},
 		{"search", searchRows},

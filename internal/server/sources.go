@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/vfs"
@@ -37,9 +38,8 @@ func (s *server) openOutside(w *workspace.Workspace, cache *workspace.Cache) (er
 	fail := func(err error) error {
 		return control.Errorf(control.Failed, "the workspace %s: %v", w.Name(), err).WithHint("Put the config file right, and start again.")
 	}
-	if s.ConfigFile != "" { // Whoever could write it could name secrets and commands.
-		exclude = append(exclude, s.ConfigFile)
-	}
+	// Whoever could write the config file could name secrets and commands, and the store holds what rules hide.
+	exclude = slices.DeleteFunc(append(exclude, s.ConfigFile, s.TLSKey, w.Describe().GitDir), func(path string) bool { return path == "" })
 	for _, spec := range config.Sources {
 		m, err := spec.Open(source.Host{Dir: filepath.Join(dir, "sources", spec.Name), Cache: cache, Exclude: exclude})
 		if err != nil {

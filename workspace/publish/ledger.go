@@ -27,6 +27,11 @@ type mark struct {
 	Stamp string
 }
 
+func (l ledger) has(path string) bool {
+	_, ok := l[path]
+	return ok
+}
+
 // describes reports whether this is the target that was published to. One that has none
 // of the ledger's files has been replaced.
 func (l ledger) describes(present map[string]string) bool {

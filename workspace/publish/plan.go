@@ -17,7 +17,7 @@ type plan struct {
 	Report
 	commit  workspace.Hash // what is being published
 	puts    []file
-	foreign []string // on a first run, the files that adopting the target would put at stake
+	foreign []string // others' files that are at stake, which takes adoption
 	next    ledger   // of the files that need no change
 }
 
@@ -80,17 +80,15 @@ func (p *Publisher) plan(ctx context.Context, t target, files []file, present ma
 		delete(others, f.path)
 	}
 	for _, path := range slices.Sorted(maps.Keys(others)) {
-		if _, ours := written[path]; ours || !p.spec.KeepUntracked {
+		if written.has(path) || !p.spec.KeepUntracked {
 			pl.Removed = append(pl.Removed, path)
 		} else if workspace.InTheWay(path, pl.Added) {
 			return nil, &workspace.ConflictError{Paths: []string{path}, Reason: fmt.Sprintf("a file of another's in %s is in the way", p.name)}
 		}
 	}
-	switch {
-	case written.describes(present):
-	case p.spec.KeepUntracked:
-		pl.foreign = pl.Updated
-	default:
+	if p.spec.KeepUntracked {
+		pl.foreign = slices.DeleteFunc(slices.Clone(pl.Updated), written.has)
+	} else if !written.describes(present) {
 		pl.foreign = slices.Sorted(maps.Keys(present))
 	}
 	return pl, nil

@@ -32,7 +32,7 @@ var ErrOwnStore = errors.New("a workspace cannot be published onto its own store
 // errMoved means that the target changed between a plan and its application.
 var errMoved = errors.New("the target keeps changing: publish again")
 
-// NotEmptyError means that a first run would destroy files that the publisher did not write.
+// NotEmptyError means that a run would destroy files that the publisher did not write.
 type NotEmptyError struct {
 	Target string
 	Paths  []string // sorted

@@ -154,10 +154,10 @@ func suite(t *testing.T, newPlace func(*testing.T) place) {
 		at.KeepUntracked = true
 		r := newRig(t, at)
 		r.write("d/theirs", "theirs")
-		r.commit(tree{"d/theirs": "mine"})
-		r.needsAdoption()
 		r.commit(tree{"a": "1", "d/b": "2"})
 		r.publish(Options{}, "[a d/b] [] [] []")
+		r.commit(tree{"d/theirs": "mine"})
+		r.needsAdoption()
 		r.commit(tree{"a": "1"})
 		r.publish(Options{}, "[] [] [d/b] [a]")
 		r.commit(tree{"d": "in the way"})

@@ -149,7 +149,7 @@ func (e *editor) rewrite(ctx context.Context, n *node, size func(old uint64) uin
 	if length > MaxEditedSize {
 		return refusal{syscall.EFBIG}
 	}
-	if err := e.allow(n.path, false, rules.Update, int64(length)); err != nil && (!n.kept || e.allow(n.path, false, rules.Create, int64(length)) != nil) {
+	if err := e.allow(n.path, false, n.change(), int64(length)); err != nil {
 		return err
 	}
 	data := make([]byte, length)
@@ -223,8 +223,8 @@ func (e *editor) setAttr(ino vfs.Ino, set vfs.SetAttr) (vfs.Change, error) {
 		}
 		if next.Size != change.Before.Size {
 			err = e.rewrite(ctx, n, func(uint64) uint64 { return next.Size }, func([]byte, uint64) {})
-		} else if !n.kept {
-			err = e.allow(n.path, n.dir, rules.Update, 0)
+		} else {
+			err = e.allow(n.path, n.dir, n.change(), 0)
 		}
 		if err != nil {
 			return change, err

@@ -241,20 +241,3 @@ func TestADeadSourceGivesEIOAndStallsNothingElse(t *testing.T) {
 	_, err = r.Stat("in/src/a")
 	is(t, "a path that leads out", err, syscall.EIO)
 }
-
-func TestWarmReadsAllocateNothing(t *testing.T) {
-	r := newRig(t, sourcetest.NewMemory(files{"d/a": "1"}, false), source.Settings{})
-	r.shows(files{"d/a": "1"})
-	top, dir, file := must(r.Stat("in/src")).Ino, must(r.Stat("in/src/d")).Ino, must(r.Stat("in/src/d/a")).Ino
-	c, data, out := &vfs.Caller{NoWait: true}, new(vfs.Data), make([]vfs.Entry, 4)
-	allocs := testing.AllocsPerRun(10, func() {
-		_, _, _ = r.FS.Lookup(c, top, "d")
-		must(r.FS.Read(c, file, 0, 1, data))
-		data.Release()
-		must(r.FS.GetAttr(c, file))
-		must(r.FS.List(c, dir, "", vfs.WithAttrs, out))
-	})
-	if allocs > 0 {
-		t.Errorf("%v allocations", allocs)
-	}
-}

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/wsfsd/wsfsd/vfs"
@@ -22,7 +24,10 @@ func (e *editor) create(dir vfs.Ino, name string, spec vfs.NewNode) (vfs.Created
 	if !spec.Mode.IsRegular() && !spec.Mode.IsDir() {
 		return vfs.Created{}, syscall.EPERM // as on any filesystem without such nodes
 	}
-	spec.Data, spec.Xattrs = bytes.Clone(spec.Data), nil
+	spec.Data, spec.Xattrs = bytes.Clone(spec.Data), slices.Clone(spec.Xattrs)
+	for i, x := range spec.Xattrs {
+		spec.Xattrs[i] = vfs.Xattr{Name: strings.Clone(x.Name), Value: strings.Clone(x.Value)}
+	}
 	return inTurn(e, func(ctx context.Context) (made vfs.Created, err error) {
 		old, before, err := e.open(at)
 		switch made.Dir.Before = before; {
@@ -67,7 +72,9 @@ func (e *editor) createNew(ctx context.Context, at slot, spec *vfs.NewNode) (*no
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	n := e.addLocked(at.dir, at.name, isDir)
-	if !isDir {
+	if isDir {
+		n.xattrs = spec.Xattrs
+	} else {
 		e.wroteLocked(n, item, c, c.digest())
 	}
 	n.attr.Mode, n.verifier = mode, spec.Verifier

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wsfsd/wsfsd/vfs"
+	"github.com/wsfsd/wsfsd/workspace/rules"
 	"github.com/wsfsd/wsfsd/workspace/source"
 )
 
@@ -19,13 +20,13 @@ type node struct {
 	key    string
 	cookie vfs.Cookie
 	parent *node
-	// kept is set if a session made the node or emptied it. A directory then stays though the source has
-	// nothing there, and a file can be filled where the rules allow only new ones.
+	// kept is set if a session made the node or emptied it. A directory then stays though the source has nothing there.
 	kept bool
 	dir  bool // never changes, so it needs no lock
 
 	// Of a directory.
 	byKey, byCookie []*node
+	xattrs          []vfs.Xattr // that it was made with. The S3 gateway marks the folders that it may prune.
 	lastCookie      vfs.Cookie
 
 	// Of a file.
@@ -45,6 +46,14 @@ func (m *mount) newNode(ino vfs.Ino, path string, isDir bool) *node {
 	}
 	n.setPath(path)
 	return n
+}
+
+// change is what a write to the node counts as. Filling a file that a session made is part of creating it.
+func (n *node) change() rules.Op {
+	if n.kept {
+		return rules.Create
+	}
+	return rules.Update
 }
 
 func (n *node) setPath(path string) {
@@ -183,6 +192,7 @@ func (m *mount) updateLocked(n *node, item source.Item) {
 	if item.Version != "" && item.Version == was.Version {
 		return
 	}
+	n.kept = n.kept && was.Version == ""                             // Another has written it.
 	if item.Version != "" || was.Version != "" || n.content != nil { // A download without a version may go on.
 		m.dropLocked(n)
 	}

@@ -88,8 +88,12 @@ func (v *view) Access(c *vfs.Caller, ino vfs.Ino) (vfs.Access, vfs.Attr, error) 
 		return 0, attr, err
 	}
 	access := c.Access(&attr)
-	if m := v.byTag[ino&^nodeMask].mount; attr.Mode.IsRegular() && !m.Writable {
-		access &^= vfs.MayWrite
+	if m := v.mountOf(ino); attr.Mode.IsRegular() {
+		m.mu.RLock()
+		defer m.mu.RUnlock()
+		if n := m.nodes[ino]; !m.Writable || n == nil || v.rules.At(n.path).Verdict(false).Deny&n.change() != 0 {
+			access &^= vfs.MayWrite
+		}
 	}
 	return access, attr, nil
 }
@@ -282,6 +286,7 @@ func (v *view) Xattrs(c *vfs.Caller, ino vfs.Ino, out []vfs.Xattr) ([]vfs.Xattr,
 			out = append(out, vfs.Xattr{Name: name, Value: value})
 		}
 	}
+	out = append(out, n.xattrs...)
 	add("user.wsfsd.id", n.item.ID)
 	for _, name := range slices.Sorted(maps.Keys(n.item.Meta)) {
 		add("user.wsfsd.meta."+name, n.item.Meta[name])
