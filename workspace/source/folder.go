@@ -84,10 +84,12 @@ func (f folder) hides(top, file string) bool {
 func (f folder) List(ctx context.Context, _ string) (page Page, err error) {
 	top := hostdir.Real(f.dir)
 	err = filepath.WalkDir(top, func(file string, e fs.DirEntry, err error) error {
-		if file == top || err != nil {
-			if file != top && errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
+		switch {
+		case file == top && err == nil && !e.IsDir():
+			return fmt.Errorf("%s is not a folder", f.dir)
+		case file != top && errors.Is(err, fs.ErrNotExist):
+			return nil
+		case file == top || err != nil:
 			return err
 		}
 		name := strings.TrimPrefix(file[len(top):], "/")

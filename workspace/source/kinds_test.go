@@ -95,6 +95,17 @@ func TestAFolderShowsNothingOutsideItself(t *testing.T) {
 	sourcetest.Holds(t, open(t, source.Spec{From: dir + "/**/*.md"}), files{"a.md": "a", "d/c.md": "c"})
 }
 
+func TestAMissingFolderIsAFailureAndNotAnEmptySource(t *testing.T) {
+	top := t.TempDir()
+	m := open(t, source.Spec{From: top + "/in"})
+	for _, tree := range []files{{}, {"in": "a file"}} {
+		fill(t, top, tree)
+		if _, err := m.Source.List(t.Context(), ""); err == nil {
+			t.Errorf("it was listed in %v", tree)
+		}
+	}
+}
+
 func TestSingleFiles(t *testing.T) {
 	dir := t.TempDir()
 	fill(t, dir, files{"guide.md": "text"})

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"path"
@@ -134,18 +133,16 @@ func (s Spec) Open(host Host) (m Mount, err error) {
 	return m, err
 }
 
+// openLocal takes a path that is not there yet for a file if it has an extension. Listing it fails until it is.
 func openLocal(from string, exclude []string) (s Source, isFile bool, err error) {
-	info, err := os.Stat(from)
-	switch {
-	case err == nil && info.IsDir():
-		return Folder(from, exclude...), false, nil
-	case err == nil:
-		return File(from), true, nil
-	case strings.ContainsAny(from, "*?[{"):
+	switch info, statErr := os.Stat(from); {
+	case statErr != nil && strings.ContainsAny(from, "*?[{"):
 		s, err = Glob(from, exclude...)
 		return s, false, err
+	case statErr == nil && !info.IsDir(), statErr != nil && filepath.Ext(from) != "":
+		return File(from), true, nil
 	}
-	return nil, false, fmt.Errorf("there is no file or folder: %w", err)
+	return Folder(from, exclude...), false, nil
 }
 
 // maxMessage bounds an answer that is held in memory whole, and leaves room for base64.
