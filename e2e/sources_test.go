@@ -103,9 +103,13 @@ func TestEveryKindOfSourceIsReadInAGuestAndOverS3(t *testing.T) {
 	check(t, client.Rename("deep/er/edit/moved", "copied"))
 	equal(t, "the copy", content(t, client, "copied") == string(noise(1, 3<<20)), true)
 
-	for _, kind := range mountKinds {
+	for _, kind := range append([]mountKind{{protocol: fuse}}, mountKinds...) {
 		t.Run(kind.String(), func(t *testing.T) {
-			m := borrowGuest(t).mount(s, kind, "work")
+			machine := borrowGuest
+			if kind.protocol == fuse {
+				machine = func(testing.TB) *guest { return thisMachine(t) }
+			}
+			m := machine(t).mount(s, kind, "work")
 			m.prints(`find sources -type f -printf '%p %s\n' | LC_ALL=C sort`, strings.Join(sizes, "\n"))
 			m.prints(`grep -r . sources | LC_ALL=C sort`, strings.Join(contents, "\n"))
 			m.run(`! touch sources/live/folder/new && ! rm -f sources/live/folder/a.md && ! sh -c 'echo x >> sources/live/url'`)
@@ -114,7 +118,9 @@ func TestEveryKindOfSourceIsReadInAGuestAndOverS3(t *testing.T) {
 			written, err := os.ReadFile(filepath.Join(dir, "edit/e/note"))
 			check(t, err)
 			equal(t, "the source's file", string(written), "note\n2\n")
-			m.prints(`rm -r edit/e && ls edit`, "first")
+			m.prints(`rm -r edit/e && ls edit && cat edit/first`, "first\n1")
+			check(t, rig.WriteTree(dir, files{"edit/first": "2", "edit/second": ""}))
+			m.run(`timeout 90 sh -c 'until [ "$(cat edit/first)" = 2 ] && ls edit | grep -q second; do sleep 0.1; done' && rm edit/second && printf 1 > edit/first`)
 		})
 	}
 	s.run("commit", "work", "-m", "Copy")
