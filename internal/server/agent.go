@@ -113,7 +113,8 @@ func replaceText(content string, req control.EditTextRequest) (string, int, erro
 	if n := strings.Count(content, "\r\n"); n > 0 && (n == strings.Count(content, "\n") || !strings.Contains(content, old)) {
 		old, replacement = crlf.Replace(old), crlf.Replace(replacement)
 	}
-	problem, n := "", strings.Count(content, old)
+	var problem string
+	n := strings.Count(content, old)
 	switch {
 	case old == "":
 		problem = "the old text is empty"
