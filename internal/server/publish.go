@@ -52,7 +52,7 @@ func (s *server) Snapshot(ctx context.Context, req control.SnapshotRequest) (con
 	}
 	published, err := s.publish(ctx, o, at, control.PublishRequest{DryRun: req.DryRun, Adopt: req.Adopt, Paths: req.Paths}, again)
 	if e, ok := errors.AsType[*control.Error](err); ok && !req.DryRun {
-		e.WithHint("The snapshot %s was recorded. %s", req.Name, e.Hint)
+		err = e.WithHint("The snapshot %s was recorded. %s", req.Name, e.Hint)
 	}
 	published.Snapshot = req.Name
 	return published, err
@@ -70,7 +70,7 @@ func (s *server) publish(ctx context.Context, o *outside, at workspace.Revision,
 		case err != nil && failure == nil:
 			failure = explainPublish(p, err, again)
 		case err != nil:
-			failure.WithHint("%s\nPublishing to %s failed too: %v", failure.Hint, p, err)
+			failure = failure.WithHint("%s\nPublishing to %s failed too: %v", failure.Hint, p, err)
 		default:
 			published.Targets = append(published.Targets, control.PublishedTarget{
 				To: p.String(), Commit: hashText(r.Commit), Skipped: control.Paths(r.Skipped),
@@ -86,7 +86,7 @@ func (s *server) publish(ctx context.Context, o *outside, at workspace.Revision,
 	}
 	for _, t := range published.Targets {
 		if !req.DryRun {
-			failure.WithHint("%s\n%s is up to date.", failure.Hint, t.To)
+			failure = failure.WithHint("%s\n%s is up to date.", failure.Hint, t.To)
 		}
 	}
 	return published, failure

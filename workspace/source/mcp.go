@@ -91,7 +91,7 @@ func (m *mcpSource) call(ctx context.Context, request func(*mcp.ClientSession) e
 		}
 		// Codes from -32000 to -32099 are also the SDK's own, for a connection that has ended.
 		answer, answered := errors.AsType[*jsonrpc.Error](err)
-		if err == nil || answered && (answer.Code > -32000 || answer.Code < -32099 || answer.Code == mcp.CodeResourceNotFound) {
+		if err == nil || answered && (answer.Code > -32000 || answer.Code < -32099) {
 			return m.redact(err)
 		}
 		if m.drop(session); isNew || !again || ctx.Err() != nil {
