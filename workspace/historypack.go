@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/wsfsd/wsfsd/workspace/store"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
+	"github.com/wsfsd/wsfsd/workspace/store/transfer"
 )
 
 // Replica says what another repository holds of the workspace's history. The zero Replica holds nothing.
@@ -199,31 +200,6 @@ func (g *gatherer) tree(hash, had Hash, depth int) error {
 }
 
 // fill puts the gathered objects in the pack.
-func (g *gatherer) fill() (err error) {
-	var rest []Hash
-	if g.w.local == nil {
-		for h := range g.objects {
-			rest = append(rest, h)
-		}
-	} else if rest, err = g.w.local.CopyPacked(g.Builder, g.objects); err != nil {
-		return err
-	}
-	return inParallel(g.ctx, len(rest), func(i int) error {
-		o, err := g.w.store.Read(rest[i], maxSmallBlob)
-		switch {
-		case err != nil:
-			return err
-		case o.Data != nil:
-			return g.AddBytes(rest[i], o.Type, o.Data)
-		}
-		content, out := io.Pipe()
-		added := make(chan error)
-		go func() {
-			err := g.Add(rest[i], o.Header, content)
-			content.CloseWithError(err)
-			added <- err
-		}()
-		out.CloseWithError(g.w.store.Stream(rest[i], out))
-		return <-added
-	})
+func (g *gatherer) fill() error {
+	return transfer.AsStored(g.ctx, g.Builder, g.w.store, transfer.Objects{Blobs: slices.Collect(maps.Keys(g.objects))})
 }
