@@ -186,6 +186,7 @@ func TestKillUnderLoadLosesNothingAcknowledged(t *testing.T) {
 		w.unanswered = func(*slots) bool { return false }
 		check(t, w.verify(fresh))
 	}
+	check(t, s.Stop()) // or it may merge packs under git fsck
 	testenv.Git(t, repo, "fsck", "--strict")
 	t.Logf("%d kills, %d operations, %s commits", kills, total, testenv.Git(t, repo, "rev-list", "--count", "main"))
 }

@@ -52,6 +52,7 @@ type Store struct {
 	ledger  ledger
 	merging atomic.Bool
 	merger  sync.WaitGroup
+	hurry   chan struct{} // starts a merge that is waiting
 }
 
 var _ store.Store = (*Store)(nil)
@@ -59,7 +60,7 @@ var _ store.Store = (*Store)(nil)
 // Open serves repo. Unless it is read-only, it removes the locks and temporary
 // files that the same owner left in a crash.
 func Open(repo *Repository, opts Options) (*Store, error) {
-	s := &Store{Repository: repo, opts: opts, disk: opts.Disk}
+	s := &Store{Repository: repo, opts: opts, disk: opts.Disk, hurry: make(chan struct{}, 1)}
 	s.packed.path = s.path("packed-refs")
 	s.ledger.path = opts.Ledger
 	if s.disk == nil {
@@ -82,6 +83,7 @@ func Open(repo *Repository, opts Options) (*Store, error) {
 
 // Close implements store.Store. No other call may be running.
 func (s *Store) Close() error {
+	s.hurryMerge()
 	s.merger.Wait()
 	for _, p := range s.objects.Swap(&objectView{}).packs {
 		p.file.Close()

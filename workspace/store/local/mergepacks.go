@@ -16,6 +16,9 @@ import (
 const (
 	// maxSmallPacks is how many of our packs gather before they are merged.
 	maxSmallPacks = 50
+	// mergeDelay keeps a merge away from the commit that made it due. Like git's
+	// own repacking, it would upset a git fsck that a script runs next.
+	mergeDelay = time.Minute
 	// smallPack is the size above which a pack is not worth copying again.
 	smallPack = 8 << 20
 	// gcLifetime is how long git itself believes a gc.pid file.
@@ -28,15 +31,29 @@ func (s *Store) record(id plumbing.Hash) {
 	if err != nil {
 		s.opts.Log.Warn("could not record a pack for merging", "error", err)
 	}
+	if n > 5*maxSmallPacks {
+		s.hurryMerge()
+	}
 	if n <= maxSmallPacks || !s.merging.CompareAndSwap(false, true) {
 		return
 	}
 	s.merger.Go(func() {
 		defer s.merging.Store(false)
+		select {
+		case <-s.hurry:
+		case <-time.After(mergeDelay):
+		}
 		if err := s.mergePacks(); err != nil {
 			s.opts.Log.Warn("could not merge packs", "error", err)
 		}
 	})
+}
+
+func (s *Store) hurryMerge() {
+	select {
+	case s.hurry <- struct{}{}:
+	default:
+	}
 }
 
 // mergePacks replaces our small packs with one. It drops no object.
