@@ -4,7 +4,7 @@ export PATH := $(WSFSD_TOOLS)/bin:$(PATH)
 export CGO_ENABLED := 0
 
 FUZZTIME ?= 2m
-CONCURRENT := ./vfs/... ./session/... ./workspace/... ./proto9p/... ./protonfs/... ./s3gw/... ./internal/wire/... ./internal/server/...
+CONCURRENT := ./vfs/... ./session/... ./workspace/... ./proto9p/... ./protonfs/... ./s3gw/... ./internal/wire/... ./internal/server/... ./internal/shell/...
 # It ends with each skipped test and its reason, then each failure.
 GOTEST := go tool gotestsum --format-hide-empty-pkg --
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wsfsd/wsfsd/internal/gitdir"
 	"github.com/wsfsd/wsfsd/vfs"
+	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
 func (v *view) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
@@ -20,12 +21,22 @@ func (v *view) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
 	return n.Attr, nil
 }
 
-func (v *view) Access(c *vfs.Caller, ino vfs.Ino) (vfs.Access, vfs.Attr, error) {
-	attr, err := v.GetAttr(c, ino)
-	if err != nil {
-		return 0, attr, err
-	}
-	return c.Access(&attr), attr, nil
+// Access leaves out writing to a file that a rule freezes, for the reason that vfs.ReadOnly does.
+func (v *view) Access(c *vfs.Caller, ino vfs.Ino) (access vfs.Access, attr vfs.Attr, err error) {
+	var n inode
+	err = v.look(c, func(t tree) error {
+		if err := t.getShown(c, &n, ino); err != nil {
+			return err
+		}
+		access, attr = c.Access(&n.Attr), n.Attr
+		return t.eachVerdict(&n, func(_ slot, _ string, verdict rules.Verdict) error {
+			if n.Mode.IsRegular() && frozenBy(verdict) {
+				access &^= vfs.MayWrite
+			}
+			return nil
+		})
+	})
+	return access, attr, err
 }
 
 // enter opens a directory in which the caller names an entry.

@@ -46,6 +46,9 @@ func TestRulesHoldAtTheOperation(t *testing.T) {
 	expectError(t, "move a hidden file's parent", tree.Rename("app", "moved"), syscall.EACCES)
 	expectError(t, "look up a hidden file", errOf(tree.Lstat("app/secret.env")), fs.ErrNotExist)
 	expectError(t, "guess its number", errOf(tree.FS.GetAttr(&tree.Caller, u.stat("app/main").Ino+1)), syscall.ESTALE)
+	if access, _, _ := tree.FS.Access(&tree.Caller, u.stat("ci/locked/job").Ino); access != vfs.MayRead {
+		t.Errorf("NFS would open a frozen file with the access %o", access)
+	}
 	u.expect(before)
 
 	u.write(files{"big/f": "12345"})
