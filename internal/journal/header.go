@@ -5,9 +5,10 @@ import (
 	"hash/crc32"
 )
 
+const headerSize = 40
+
+// The bounds on the two parts of a record.
 const (
-	headerSize = 40
-	// MaxMeta and MaxData bound the two parts of a record.
 	MaxMeta = 1 << 30
 	MaxData = 1 << 20
 )
