@@ -21,6 +21,7 @@ type bench struct {
 	rows   *regexp.Regexp
 	alone  bool
 	tree   string // that the repository is made from
+	keep   string // holds the repositories
 
 	dir, binary string
 	suite       string

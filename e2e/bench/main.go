@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -54,6 +55,7 @@ func main() {
 	chart := flag.String("chart", "", "draw the headline rows into this SVG file")
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds of each row, after one to warm up")
 	flag.StringVar(&b.tree, "tree", "", "make the repository from this folder (default: the Go toolchain)")
+	flag.StringVar(&b.keep, "keep", "", "keep the repositories in this folder, for the next run on the same tree")
 	flag.BoolVar(&b.alone, "alone", false, "leave the peers out, for profiling")
 	flag.Parse()
 	if os.Getenv(insideVar) == "" {
@@ -86,6 +88,7 @@ func (b *bench) run(names *regexp.Regexp, chart string) error {
 	err := b.scope(func() {
 		b.dir = b.tempDir("")
 		b.binary = must(rig.Build(b.dir, "cmd/wsfsd"))
+		b.keep = cmp.Or(b.keep, b.dir)
 		if b.tree == "" {
 			b.tree = must(rig.GoRoot())
 		}

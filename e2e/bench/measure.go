@@ -98,14 +98,14 @@ func (b *bench) compare(row string, g goal, contenders ...contender) {
 			}
 		}
 	}
-	medians, best := make([]sample, len(contenders)), len(contenders)-1
+	medians, best := make([]sample, len(contenders)), min(1, len(contenders)-1)
 	var peers []string
 	for i, samples := range rounds {
 		medians[i] = median(samples)
 	}
 	for i := 1; i < len(contenders); i++ {
 		peers = append(peers, contenders[i].name+" "+duration(g.metric.of(medians[i])))
-		if g.metric.of(medians[i]) < g.metric.of(medians[best]) {
+		if !isBaseline(contenders[i].name) && g.metric.of(medians[i]) < g.metric.of(medians[best]) {
 			best = i
 		}
 	}
@@ -121,6 +121,9 @@ func (b *bench) compare(row string, g goal, contenders ...contender) {
 		b.headlines = append(b.headlines, bar{g.headline, contenders[best].name, ratio})
 	}
 }
+
+// isBaseline marks the libraries' own servers. They are shown, but the targets name diod and NFS-Ganesha.
+func isBaseline(name string) bool { return name == "p9" || name == "go-nfs" }
 
 // beside gives the figures that a row is not judged by, for wsfsd and then for the best peer.
 func beside(m metric, ours, theirs sample, ourPID, theirPID int) string {

@@ -54,16 +54,18 @@ func (b *bench) repository() *repository {
 	if b.repo != nil {
 		return b.repo
 	}
-	r := &repository{path: filepath.Join(b.dir, "repo.git")}
-	check(rig.ImportRepo(r.path, b.tree))
-	git(r.path, "repack", "-adfq")
+	r := &repository{path: filepath.Join(b.keep, "repo.git")}
+	if _, err := os.Stat(r.path); err != nil {
+		check(rig.ImportRepo(r.path, b.tree))
+		git(r.path, "repack", "-adfq")
+		gitWithInput(r.path, fmt.Appendf(nil, "commit refs/heads/bulk\ncommitter bench <bench@example.com> 0 +0000\ndata 0\nfrom main\nM 644 inline %s\ndata %d\n%s\n",
+			bulkName, bulkSize, noise(bulkSize)), "fast-import", "--quiet")
+	}
 	for line := range strings.SplitSeq(git(r.path, "ls-tree", "-rz", "--format=%(objectmode) %(objectsize) %(path)", "main"), "\x00") {
 		if fields := strings.SplitN(line, " ", 3); strings.HasPrefix(line, "100") && !strings.HasPrefix(fields[2], `"`) {
 			r.files = append(r.files, treeFile{fields[2], must(strconv.Atoi(fields[1]))})
 		}
 	}
-	gitWithInput(r.path, fmt.Appendf(nil, "commit refs/heads/bulk\ncommitter bench <bench@example.com> 0 +0000\ndata 0\nfrom main\nM 644 inline %s\ndata %d\n%s\n",
-		bulkName, bulkSize, noise(bulkSize)), "fast-import", "--quiet")
 	b.repo = r
 	return r
 }
@@ -110,7 +112,7 @@ func syntheticContent(i int) []byte { return fmt.Appendf(nil, "file %d\n", i) }
 
 // synthetic returns a repository of n small files, all different.
 func (b *bench) synthetic(n int) string {
-	dir := filepath.Join(b.dir, fmt.Sprint(n, ".git"))
+	dir := filepath.Join(b.keep, fmt.Sprint(n, ".git"))
 	if _, err := os.Stat(dir); err == nil {
 		return dir
 	}

@@ -63,8 +63,14 @@ func reads(c fileClient, name string, data []byte, size int) []exchange {
 
 func (b *bench) wireRows(protocol, lookup string, dial func(peer) fileClient, ours peer, peers ...string) {
 	sides := []side{{ours, dial(ours)}}
+	base, bulk := b.repository().sample(400, 4*kib), noise(bulkSize)
 	for _, name := range b.peers(peers...) {
-		p := b.startPeer(name, b.checkout("bulk", b.tempDir("")))
+		dir, tree := b.tempDir(""), map[string]string{bulkName: string(bulk)}
+		for _, f := range base {
+			tree[f.path] = string(b.content(f))
+		}
+		check(rig.WriteTree(dir, tree))
+		p := b.startPeer(name, dir)
 		sides = append(sides, side{p, dial(p)})
 	}
 	row := func(name string, g goal, prepare func(side) func() sample) {
@@ -78,7 +84,6 @@ func (b *bench) wireRows(protocol, lookup string, dial func(peer) fileClient, ou
 		b.compare(name, g, contenders...)
 	}
 
-	base, bulk := b.repository().sample(400, 4*kib), noise(bulkSize)
 	files, content := map[string][]treeFile{"base": base}, map[string][]byte{}
 	for _, s := range sides {
 		s.create("written/")
