@@ -59,6 +59,7 @@ func mountLike(line string, key rig.Access, p peer) string {
 		_, port, _ := net.SplitHostPort(addr)
 		line = regexp.MustCompile(`\b`+option+`=\d+`).ReplaceAllString(line, option+"="+port)
 	}
+	line = strings.Replace(line, "aname=", "uname=root,aname=", 1) // diod looks the user up
 	return strings.ReplaceAll(line, key.Export, p.export)
 }
 

@@ -13,7 +13,8 @@ type Host struct{}
 
 type hostFile struct {
 	*os.File
-	fd int
+	fd       int
+	inMemory bool // on tmpfs, where nothing waits and a sync does nothing
 }
 
 func open(path string, flag int, perm fs.FileMode) (File, error) {
@@ -21,7 +22,8 @@ func open(path string, flag int, perm fs.FileMode) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &hostFile{f, int(f.Fd())}, nil
+	fd := int(f.Fd())
+	return &hostFile{f, fd, inMemory(fd)}, nil
 }
 
 // Create implements Disk.

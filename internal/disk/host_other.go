@@ -2,6 +2,8 @@
 
 package disk
 
+func inMemory(int) bool { return false }
+
 func (f *hostFile) Writeback(_, _ int64) {}
 
 func (f *hostFile) Allocate(n int64) error {

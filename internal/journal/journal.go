@@ -95,6 +95,7 @@ type Journal struct {
 	failure  error // set for good by a failed sync
 	tip      Cut   // the end of the log
 	buf      []byte
+	zeros    [zeroStep]byte
 	segments []*segment
 	active   *segment   // nil until the next record needs it
 	unsynced []*segment // written to since the last sync began

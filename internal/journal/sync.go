@@ -64,10 +64,9 @@ func (j *Journal) zeroAheadLocked() {
 	if s.length-end > size {
 		return
 	}
-	zeros := make([]byte, zeroStep)
 	// The stretch doubles, so that a server that is seldom written to stays small.
 	for limit := min(end+min(max(end, zeroStep), zeroAhead), j.opts.SegmentSize); s.length < limit; {
-		n, err := s.WriteAt(zeros[s.length%zeroStep:], s.length)
+		n, err := s.WriteAt(j.zeros[s.length%zeroStep:], s.length)
 		if err != nil {
 			return // the next record will meet the same fault, and report it
 		}
