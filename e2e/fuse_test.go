@@ -24,15 +24,11 @@ func (k mountKind) neighbours() []mountKind {
 
 // eachMountAndFUSE is eachMount for a test that needs nothing of a guest but its shell.
 func eachMountAndFUSE(t *testing.T, test func(t *testing.T, g *guest, kind mountKind)) {
-	eachMountOfAndFUSE(t, mountKinds, test)
-}
-
-func eachMountOfAndFUSE(t *testing.T, kinds []mountKind, test func(t *testing.T, g *guest, kind mountKind)) {
 	t.Run(string(fuse), func(t *testing.T) {
 		t.Parallel()
 		test(t, thisMachine(t), mountKind{protocol: fuse, serverLocks: true})
 	})
-	eachMountOf(t, kinds, test)
+	eachMount(t, test)
 }
 
 func thisMachine(t *testing.T) *guest {

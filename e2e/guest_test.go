@@ -6,7 +6,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -37,9 +36,7 @@ var (
 	nfs41Mount = mountKind{protocol: rig.NFS4, survivesRestart: true, serverLocks: true, cachesAttrs: true}
 	nfs42Mount = mountKind{protocol: rig.NFS4, xattrs: true, survivesRestart: true, serverLocks: true, cachesAttrs: true}
 
-	allMountKinds = []mountKind{ninePMount, nfs3Mount, nfs41Mount, nfs42Mount}
-	// mountKinds leaves NFSv4.2, which differs little, to the soak run and to the tests that name it.
-	mountKinds = slices.DeleteFunc(slices.Clone(allMountKinds), func(k mountKind) bool { return k == nfs42Mount && !soak })
+	mountKinds = []mountKind{ninePMount, nfs3Mount, nfs41Mount, nfs42Mount}
 )
 
 // eachMount runs test as a parallel subtest for each kind of mount, with a guest to itself.

@@ -12,7 +12,7 @@ import (
 )
 
 func TestPOSIXChecks(t *testing.T) {
-	eachMountOfAndFUSE(t, allMountKinds, func(t *testing.T, g *guest, kind mountKind) {
+	eachMountAndFUSE(t, func(t *testing.T, g *guest, kind mountKind) {
 		s, _ := serveSession(t, files{})
 		contains(t, g.mount(s, kind, "work").run(posixChecks(t, kind)), "--- PASS: TestPOSIX/")
 		if kind.protocol == rig.P9 {

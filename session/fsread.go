@@ -22,21 +22,23 @@ func (v *view) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
 }
 
 // Access leaves out writing to a file that a rule freezes, for the reason that vfs.ReadOnly does.
-func (v *view) Access(c *vfs.Caller, ino vfs.Ino) (access vfs.Access, attr vfs.Attr, err error) {
-	var n inode
-	err = v.look(c, func(t tree) error {
-		if err := t.getShown(c, &n, ino); err != nil {
-			return err
-		}
-		access, attr = c.Access(&n.Attr), n.Attr
-		return t.eachVerdict(&n, func(_ slot, _ string, verdict rules.Verdict) error {
-			if n.Mode.IsRegular() && frozenBy(verdict) {
-				access &^= vfs.MayWrite
-			}
-			return nil
+func (v *view) Access(c *vfs.Caller, ino vfs.Ino) (vfs.Access, vfs.Attr, error) {
+	attr, err := v.GetAttr(c, ino)
+	access := c.Access(&attr)
+	if err == nil && v.origin.rules != nil && attr.Mode.IsRegular() && access&vfs.MayWrite != 0 && ino < firstAnswerIno {
+		err = v.look(c, func(t tree) error {
+			return t.eachVerdict(&inode{node: node{Attr: attr}}, func(_ slot, _ string, verdict rules.Verdict) error {
+				if frozenBy(verdict) {
+					access &^= vfs.MayWrite
+				}
+				return nil
+			})
 		})
-	})
-	return access, attr, err
+	}
+	if err != nil {
+		return 0, attr, err
+	}
+	return access, attr, nil
 }
 
 // enter opens a directory in which the caller names an entry.
