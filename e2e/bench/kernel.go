@@ -37,7 +37,7 @@ type guest struct{ *rig.Shell }
 
 func (g guest) run(script string) string { return must(g.Run(script)) }
 
-// packets counts what the guest has sent, which is one for each request unless it is large.
+// packets counts what the guest has sent, since its 9P client keeps no count of requests.
 func (g guest) packets() int {
 	return must(strconv.Atoi(g.run("cat /sys/class/net/vec0/statistics/tx_packets")))
 }
