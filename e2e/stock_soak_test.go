@@ -21,8 +21,8 @@ var stockServers = map[rig.Protocol]struct {
 	rig.P9: {
 		"mount -t 9p -o trans=tcp,port=%[1]s,version=9p2000.L,msize=1048576,cache=mmap,noxattr $HOST %[2]s",
 		map[string]string{
-			"unlinkedFileStaysUsable":         "invalid argument",
-			"rangeLocksExcludeOtherProcesses": "input/output error",
+			"unlinkedFileStaysUsable": "invalid argument",
+			"freeRangeIsReportedFree": "input/output error",
 		},
 	},
 	rig.NFS3: {

@@ -1,8 +1,11 @@
 package posixtest
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,10 +23,12 @@ type dir struct {
 
 func enter(t *testing.T, opts options) *dir {
 	d := &dir{t, opts}
-	path, err := os.MkdirTemp(opts.parent, "posixtest")
+	// Not by chmod, which some of the servers that these checks are run on lack.
+	path, umask := filepath.Join(cmp.Or(opts.parent, os.TempDir()), "posixtest"+rand.Text()), unix.Umask(0)
+	err := os.Mkdir(path, 0o777)
+	unix.Umask(umask)
 	d.ok(err)
 	t.Cleanup(func() { d.ok(os.RemoveAll(path)) })
-	d.ok(os.Chmod(path, 0o777))
 	t.Chdir(path)
 	return d
 }

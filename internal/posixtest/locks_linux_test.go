@@ -128,3 +128,11 @@ func rangeLocksExcludeOtherProcesses(d *dir) {
 	kill()
 	d.granted(setlk(unix.F_WRLCK, 0, 0).on(f))
 }
+
+// SQLite asks this before it opens a database in WAL mode.
+func freeRangeIsReportedFree(d *dir) {
+	f := d.open("f", createFlags)
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Len: 1}
+	d.ok(unix.FcntlFlock(f.Fd(), unix.F_GETLK, &lock))
+	equal(d, "the lock in the way", lock.Type, unix.F_UNLCK)
+}

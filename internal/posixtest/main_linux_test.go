@@ -69,7 +69,7 @@ func TestPOSIX(t *testing.T) {
 		mappingsAndCallsAgree, mappingWorksBesideAnAppender, randomReadsAndWritesMatchMemory,
 		modesAreKept, timesKeepNanoseconds, timesHaveAWideRange, changesMoveTimes, xattrsAreKept, statfsReportsSpace,
 		readOnlyFileCanBeCreatedForWriting, openFileOutlivesItsPermissions, modesBindTheOwner, writingDropsSetID,
-		flockExcludesOtherProcesses, rangeLocksExcludeOtherProcesses,
+		flockExcludesOtherProcesses, freeRangeIsReportedFree, rangeLocksExcludeOtherProcesses,
 	}
 	if os.Geteuid() == 0 {
 		checks = append(checks, devicesKeepTheirNumber, ownersAreKept, modesBindOtherUsers, onlyOwnersChangeAttributes,
