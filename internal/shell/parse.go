@@ -64,6 +64,10 @@ func parse(script string) (*syntax.File, error) {
 
 func supported(node syntax.Node) error {
 	switch node := node.(type) {
+	case *syntax.FuncDecl:
+		if node.Name == nil {
+			return errors.New("a function needs a name")
+		}
 	case *syntax.CoprocClause:
 		return errors.New("coproc is not supported")
 	case *syntax.ForClause:

@@ -167,6 +167,7 @@ func TestAnalyze(t *testing.T) {
 }
 
 func FuzzScript(f *testing.F) {
+	f.Add("()0") // the parser takes it for a function with no name
 	for _, script := range scripts("write.sh") {
 		f.Add(script)
 	}
