@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/internal/gitignore"
+	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
 
@@ -184,7 +185,7 @@ func (s *scan) compare(d *draft, tree Hash, cache *statCache, b *pack.Builder) (
 	for _, c := range listing {
 		before[c.Path] = c.New
 	}
-	err = inParallel(s.ctx, len(s.files), func(i int) (err error) {
+	err = parallel.For(s.ctx, len(s.files), func(i int) (err error) {
 		f := &s.files[i]
 		if f.Hash = before[f.path].Hash; !cache.vouches(f) {
 			f.Hash, err = storeHostFile(b, filepath.Join(s.root, f.path), f)

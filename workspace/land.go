@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/workspace/store"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
@@ -143,25 +141,8 @@ func refusal(ctx context.Context, err error) error {
 	return &RefusedError{Reason: err.Error(), cause: err}
 }
 
-// inParallel calls do for each i below n, on every processor, until one fails.
-func inParallel(ctx context.Context, n int, do func(i int) error) error {
-	workers, ctx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() (err error) {
-			for i := int(next.Add(1) - 1); i < n && err == nil; i = int(next.Add(1) - 1) {
-				if err = ctx.Err(); err == nil {
-					err = do(i)
-				}
-			}
-			return err
-		})
-	}
-	return workers.Wait()
-}
-
 func addContents(ctx context.Context, b *pack.Builder, changes []Change) error {
-	return inParallel(ctx, len(changes), func(i int) error {
+	return parallel.For(ctx, len(changes), func(i int) error {
 		c := &changes[i]
 		if !c.New.isBlob() || c.Open == nil {
 			return nil

@@ -53,32 +53,38 @@ type Tree struct {
 	sizes []atomic.Int64 // one more than each entry's size, or zero
 }
 
-// compareNames orders as git does, where a directory sorts as "name/".
-func compareNames(a string, aDir bool, b string, bDir bool) int {
+// CompareNames orders as git does, where a directory sorts as "name/". A name may
+// hold slashes, as the key at which a listing resumes does.
+func CompareNames(a string, aDir bool, b string, bDir bool) int {
 	n := min(len(a), len(b))
 	if c := strings.Compare(a[:n], b[:n]); c != 0 {
 		return c
 	}
-	next := func(name string, dir bool) int {
-		switch {
-		case len(name) > n:
-			return int(name[n])
-		case dir:
-			return '/'
-		}
-		return -1
+	if c := cmp.Compare(byteAt(a, aDir, n), byteAt(b, bDir, n)); c != 0 {
+		return c
 	}
-	return cmp.Compare(next(a, aDir), next(b, bDir))
+	return cmp.Compare(byteAt(a, aDir, n+1), byteAt(b, bDir, n+1))
 }
 
-func compareEntries(a, b TreeEntry) int { return compareNames(a.Name, a.isDir(), b.Name, b.isDir()) }
+// byteAt returns -1 past the end.
+func byteAt(name string, dir bool, i int) int {
+	switch {
+	case i < len(name):
+		return int(name[i])
+	case i == len(name) && dir:
+		return '/'
+	}
+	return -1
+}
+
+func compareEntries(a, b TreeEntry) int { return CompareNames(a.Name, a.isDir(), b.Name, b.isDir()) }
 
 // search finds a file, or a directory, in sorted entries.
 func search(entries []TreeEntry, name string, dir bool) (int, bool) {
 	lo, hi := 0, len(entries)
 	for lo < hi {
 		mid := int(uint(lo+hi) >> 1)
-		if e := &entries[mid]; compareNames(e.Name, e.isDir(), name, dir) < 0 {
+		if e := &entries[mid]; CompareNames(e.Name, e.isDir(), name, dir) < 0 {
 			lo = mid + 1
 		} else {
 			hi = mid

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -75,6 +76,19 @@ func TestWarmReadsAllocateNothing(t *testing.T) {
 		})
 		if allocations != 0 {
 			t.Errorf("%s: %v allocations", name, allocations)
+		}
+	}
+}
+
+func TestNamesSortAsIfDirectoriesEndedInASlash(t *testing.T) {
+	keys := []string{"", "a", "a-", "a.", "a./", "a/", "a/b", "a/b/", "a0", "a0/", "b"}
+	for i, x := range keys {
+		for j, y := range keys {
+			a, aDir := strings.CutSuffix(x, "/")
+			b, bDir := strings.CutSuffix(y, "/")
+			if want := cmp.Compare(i, j); CompareNames(a, aDir, b, bDir) != want || CompareNames(a, aDir, y, false) != want {
+				t.Errorf("%q and %q do not compare as %d", x, y, want)
+			}
 		}
 	}
 }

@@ -6,8 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/progress"
 )
@@ -23,21 +22,13 @@ type plan struct {
 
 // forEach calls do for each i below n, several at a time, until one fails.
 func forEach(ctx context.Context, task string, n int, do func(ctx context.Context, i int) error) error {
-	const parallel = 16
+	const workers = 16
 	meter := progress.Start(ctx, task, progress.Files, int64(n))
 	defer meter.Finish()
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for i := 0; i < n && groupCtx.Err() == nil; i++ {
-		group.Go(func() error {
-			defer meter.Add(1)
-			return do(groupCtx, i)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return parallel.Limit(ctx, workers, n, func(ctx context.Context, i int) error {
+		defer meter.Add(1)
+		return do(ctx, i)
+	})
 }
 
 // compare reports which files the target has already. It reads only those that the ledger cannot vouch for.
