@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
 	"github.com/wsfsd/wsfsd/workspace/store"
@@ -235,7 +236,7 @@ func Export(ctx context.Context, from, dir string, access remote.Access) (Copied
 		if err := syscall.Rename(made, dir); err != nil { // os.Rename would not replace an empty directory.
 			return fmt.Errorf("make %s: %w", dir, err)
 		}
-		return local.HostDisk{}.SyncDir(filepath.Dir(dir))
+		return disk.Host{}.SyncDir(filepath.Dir(dir))
 	})
 }
 

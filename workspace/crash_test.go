@@ -2,12 +2,14 @@ package workspace
 
 import (
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/wsfsd/wsfsd/internal/disk/disktest"
 )
 
 type fault string
@@ -41,14 +43,8 @@ func checkFaults(t *testing.T, seed uint64, faults ...fault) {
 			for step := 1; ; step++ {
 				r := repo{t, t.TempDir()}
 				must(t, os.CopyFS(r.dir, os.DirFS(template.dir)))
-				disk := &crashDisk{failAt: step, fatal: fault != oneError, names: map[string][]*inode{}}
-				checkFault(t, r, earlier, disk, func() {
-					if fault == powerCut {
-						disk.cutPower(t, rand.New(rand.NewPCG(seed, uint64(step))))
-					}
-				})
-				if disk.steps < step {
-					t.Logf("%d steps", disk.steps)
+				if !checkFault(t, r, earlier, disktest.New(seed<<32|uint64(step)), fault, step) {
+					t.Logf("%d steps", step-1)
 					return
 				}
 			}
@@ -56,10 +52,11 @@ func checkFaults(t *testing.T, seed uint64, faults ...fault) {
 	}
 }
 
-func checkFault(t *testing.T, r repo, earlier Revision, disk *crashDisk, afterwards func()) {
+// checkFault reports whether the commit got as far as the step.
+func checkFault(t *testing.T, r repo, earlier Revision, disk *disktest.Sim, fault fault, step int) (reached bool) {
 	defer func() {
 		if t.Failed() {
-			t.Logf("at step %d", disk.failAt)
+			t.Logf("at step %d", step)
 		}
 	}()
 	opts := Options{Store: r.dir, StateDir: t.TempDir(), disk: disk}
@@ -70,16 +67,24 @@ func checkFault(t *testing.T, r repo, earlier Revision, disk *crashDisk, afterwa
 		intent = l
 		return nil
 	}
+	if fault == oneError {
+		disk.FailAt(step, syscall.EIO)
+	} else {
+		disk.CrashAt(step)
+	}
+	start := disk.Steps()
 	_, landErr := w.Land(t.Context(), p)
-	steps := disk.steps
-	if disk.fatal {
+	reached = disk.Steps()-start >= step
+	if fault != oneError {
 		_ = w.Close() // It can write nothing now, unless the fault is yet to come.
-		afterwards()
-		disk.fatal, disk.failAt = false, min(disk.failAt, disk.steps)
+	}
+	if disk.Revive(); fault == powerCut {
+		must(t, disk.PowerCut())
+	}
+	if fault != oneError {
 		w = open(t, opts)
 		wantOnlyForeignLocks(t, r)
 	}
-	disk.failAt = min(disk.failAt, steps) // no fault from here on
 	r.fsck()
 
 	before := files{"f": numbered("1", "A"), "user": "1"}
@@ -97,7 +102,7 @@ func checkFault(t *testing.T, r repo, earlier Revision, disk *crashDisk, afterwa
 	}
 	if landed {
 		before = after
-		if len(disk.names[w.Describe().GitDir+"/refs/heads/wsfsd/main"]) > 1 {
+		if disk.Unsynced(w.Describe().GitDir + "/refs/heads/wsfsd/main") {
 			t.Fatal("the commit is said to have landed, and a power cut could undo it")
 		}
 	}
@@ -108,7 +113,7 @@ func checkFault(t *testing.T, r repo, earlier Revision, disk *crashDisk, afterwa
 	}
 	wantHead(t, w, after)
 	must(t, w.Close())
-	disk.steps = steps
+	return reached
 }
 
 func wantOnlyForeignLocks(t *testing.T, r repo) {

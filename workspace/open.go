@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/remote/gitremote"
 	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
@@ -80,7 +81,7 @@ func (w *Workspace) remoteDir() (string, error) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(parent, e.Name())))
 		}
 	}
-	return filepath.Join(parent, name), errors.Join(err, local.HostDisk{}.SyncDir(w.opts.StateDir))
+	return filepath.Join(parent, name), errors.Join(err, disk.Host{}.SyncDir(w.opts.StateDir))
 }
 
 func (w *Workspace) openBucket(ctx context.Context) error {

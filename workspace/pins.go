@@ -13,8 +13,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/remote"
-	"github.com/wsfsd/wsfsd/workspace/store/local"
 )
 
 const stateVersion = 1
@@ -34,7 +34,7 @@ func (w *Workspace) loadState() error {
 	data, err := os.ReadFile(w.statePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		s := state{Version: stateVersion, Owner: strings.ToLower(rand.Text()[:16]), Location: w.description.Location, Root: w.opts.Root}
-		return errors.Join(w.saveState(s), local.HostDisk{}.SyncDir(filepath.Dir(w.opts.StateDir)))
+		return errors.Join(w.saveState(s), disk.Host{}.SyncDir(filepath.Dir(w.opts.StateDir)))
 	} else if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (w *Workspace) saveState(s state) error {
 	}
 	data, err := json.Marshal(s)
 	if err == nil {
-		err = local.ReplaceFile(w.statePath(), append(data, '\n'))
+		err = disk.ReplaceFile(disk.Host{}, w.statePath(), append(data, '\n'))
 	}
 	if err == nil {
 		w.state = s

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/wsfsd/wsfsd/workspace/store/local"
+	"github.com/wsfsd/wsfsd/internal/disk"
 )
 
 const (
@@ -64,5 +64,5 @@ func (c *statCache) save(files []hostFile, scanned time.Time) error {
 	if err := gob.NewEncoder(data).Encode(now); err != nil {
 		return err
 	}
-	return local.ReplaceFile(c.path, data.Bytes())
+	return disk.ReplaceFile(disk.Host{}, c.path, data.Bytes())
 }

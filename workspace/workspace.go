@@ -20,6 +20,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 	"github.com/wsfsd/wsfsd/workspace/store"
@@ -60,7 +61,7 @@ type Options struct {
 	Validate func(context.Context, []Change) error
 	Log      *slog.Logger
 
-	disk local.Disk
+	disk disk.Disk
 	now  func() time.Time
 }
 

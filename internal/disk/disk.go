@@ -16,6 +16,8 @@ type Disk interface {
 	Create(path string, perm fs.FileMode) (File, error)
 	// Open opens a file for reading and writing.
 	Open(path string) (File, error)
+	// Link gives a file a second name. It fails if that is taken.
+	Link(from, to string) error
 	Rename(from, to string) error
 	Remove(path string) error
 	Mkdir(path string, perm fs.FileMode) error
@@ -29,7 +31,10 @@ type Disk interface {
 // File is an open file.
 type File interface {
 	io.ReaderAt
+	// WriteAt is for a disk of this machine: a short one that stalls can stall the whole process.
 	io.WriterAt
+	// Write goes on from the last Write, and suits any filesystem.
+	io.Writer
 	io.Closer
 	Size() (int64, error)
 	Truncate(size int64) error
@@ -79,4 +84,32 @@ func ReadFile(d Disk, path string) ([]byte, error) {
 	content := make([]byte, size)
 	_, err = io.ReadFull(io.NewSectionReader(f, 0, size), content)
 	return content, err
+}
+
+// Fill writes data, makes it durable and closes f.
+func Fill(f File, data []byte) error {
+	_, err := f.Write(data)
+	if err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// ReplaceFile gives a private file new content, atomically and durably. One caller at a time may replace a path.
+func ReplaceFile(d Disk, path string, data []byte) error {
+	temp := path + ".new"
+	if err := d.Remove(temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	f, err := d.Create(temp, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := Fill(f, data); err != nil {
+		return err
+	}
+	if err := d.Rename(temp, path); err != nil {
+		return err
+	}
+	return d.SyncDir(filepath.Dir(path))
 }

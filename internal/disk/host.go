@@ -34,6 +34,9 @@ func (Host) Create(path string, perm fs.FileMode) (File, error) {
 // Open implements Disk.
 func (Host) Open(path string) (File, error) { return open(path, 0, 0) }
 
+// Link implements Disk.
+func (Host) Link(from, to string) error { return os.Link(from, to) }
+
 // Rename implements Disk.
 func (Host) Rename(from, to string) error { return os.Rename(from, to) }
 

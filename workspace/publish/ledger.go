@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace"
-	"github.com/wsfsd/wsfsd/workspace/store/local"
 )
 
 const (
@@ -63,5 +63,5 @@ func (l ledger) save(dir string) error {
 	if err := errors.Join(gob.NewEncoder(data).Encode(l), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
-	return local.ReplaceFile(filepath.Join(dir, ledgerFile), data.Bytes())
+	return disk.ReplaceFile(disk.Host{}, filepath.Join(dir, ledgerFile), data.Bytes())
 }

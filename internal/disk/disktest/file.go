@@ -76,6 +76,13 @@ type file struct {
 	disk.File
 	sim  *Sim
 	node *inode
+	next int64 // where Write goes on
+}
+
+func (f *file) Write(p []byte) (int, error) {
+	n, err := f.WriteAt(p, f.next)
+	f.next += int64(n)
+	return n, err
 }
 
 func (f *file) WriteAt(p []byte, off int64) (int, error) {

@@ -57,6 +57,14 @@ func (s *Sim) Steps() int {
 	return s.steps
 }
 
+// Unsynced reports whether a power cut could change what path holds.
+func (s *Sim) Unsynced(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	node := s.live[path]
+	return node != s.durable[path] || node != nil && len(node.pending) > 0
+}
+
 // CrashAt turns the power off at the nth step from now. The next step is 1.
 func (s *Sim) CrashAt(n int) {
 	s.mu.Lock()
@@ -192,6 +200,14 @@ func (s *Sim) Open(path string) (disk.File, error) {
 		return nil, err
 	}
 	return &file{File: f, sim: s, node: s.adoptLocked(path)}, nil
+}
+
+// Link implements disk.Disk.
+func (s *Sim) Link(from, to string) error {
+	s.mu.Lock()
+	node := s.adoptLocked(from)
+	s.mu.Unlock()
+	return s.name(naming{set: to, node: node}, func() error { return os.Link(from, to) })
 }
 
 // Rename implements disk.Disk.

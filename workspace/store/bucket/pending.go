@@ -14,8 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/minio/minio-go/v7"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
-	"github.com/wsfsd/wsfsd/workspace/store/local"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
 
@@ -125,7 +125,7 @@ func (s *Store) load() error {
 		if err := os.MkdirAll(s.opts.Dir, 0o700); err != nil {
 			return err
 		}
-		return local.HostDisk{}.SyncDir(filepath.Dir(s.opts.Dir))
+		return disk.Host{}.SyncDir(filepath.Dir(s.opts.Dir))
 	}
 	var saved state
 	if err == nil {
@@ -160,7 +160,7 @@ func (s *Store) saveLocked() error {
 	if err != nil {
 		return err
 	}
-	return local.ReplaceFile(s.statePath(), data)
+	return disk.ReplaceFile(disk.Host{}, s.statePath(), data)
 }
 
 // Pin implements store.Store.

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/wsfsd/wsfsd/internal/disk"
 )
 
 // lockPatience is how long to wait for a lock that another program holds.
@@ -108,7 +110,7 @@ func (s *Store) makeDirs(dir string) error {
 	if err := s.makeDirs(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	switch err := s.disk.Mkdir(dir); {
+	switch err := s.disk.Mkdir(dir, 0o777); {
 	case errors.Is(err, fs.ErrExist) && isFile(dir):
 		return fmt.Errorf("%s is in the way: rename or delete that ref", dir)
 	case err != nil && !errors.Is(err, fs.ErrExist):
@@ -139,7 +141,7 @@ func (s *Store) share(path string) error {
 	return os.Chmod(path, info.Mode()|extra)
 }
 
-func (s *Store) create(path string, perm fs.FileMode) (File, error) {
+func (s *Store) create(path string, perm fs.FileMode) (disk.File, error) {
 	f, err := s.disk.Create(path, perm)
 	if err != nil {
 		return nil, err
@@ -156,7 +158,7 @@ func (s *Store) writeFile(path string, perm fs.FileMode, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := fill(f, data); err != nil {
+	if err := disk.Fill(f, data); err != nil {
 		return errors.Join(err, s.remove(path))
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/store"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
@@ -26,7 +27,7 @@ type Options struct {
 	ReadOnly bool
 	Scratch  *pack.Scratch
 	// Disk carries every write to the repository. Nil is the host's.
-	Disk Disk
+	Disk disk.Disk
 	Log  *slog.Logger
 }
 
@@ -34,7 +35,7 @@ type Options struct {
 type Store struct {
 	*Repository
 	opts   Options
-	disk   Disk
+	disk   disk.Disk
 	packed packedRefs
 	temps  atomic.Uint64
 
@@ -64,7 +65,7 @@ func Open(repo *Repository, opts Options) (*Store, error) {
 	s.packed.path = s.path("packed-refs")
 	s.ledger.path = opts.Ledger
 	if s.disk == nil {
-		s.disk = HostDisk{}
+		s.disk = disk.Host{}
 	}
 	if s.opts.Log == nil {
 		s.opts.Log = slog.New(slog.DiscardHandler)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/internal/testenv"
 	"github.com/wsfsd/wsfsd/workspace/store"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
@@ -34,10 +35,10 @@ func bare(t *testing.T, args ...string) string {
 	return dir
 }
 
-func openOn(t *testing.T, dir string, disk Disk) *Store {
+func openOn(t *testing.T, dir string, on disk.Disk) *Store {
 	repo, err := Find(dir)
 	must(t, err)
-	s, err := Open(repo, Options{Owner: "me", Ledger: dir + ".packs", Scratch: pack.NewScratch("", 1<<20), Disk: disk})
+	s, err := Open(repo, Options{Owner: "me", Ledger: dir + ".packs", Scratch: pack.NewScratch("", 1<<20), Disk: on})
 	must(t, err)
 	t.Cleanup(func() { s.Close() })
 	return s
@@ -49,16 +50,16 @@ func glob(t *testing.T, dir, pattern string) []string {
 	return paths
 }
 
-type noLinks struct{ HostDisk }
+type noLinks struct{ disk.Host }
 
 func (noLinks) Link(string, string) error { return syscall.EPERM }
 
 func TestSuite(t *testing.T) {
-	for _, disk := range []Disk{HostDisk{}, noLinks{}} {
+	for _, on := range []disk.Disk{disk.Host{}, noLinks{}} {
 		storetest.Run(t, func(t *testing.T) storetest.Opener {
 			dir := bare(t)
 			t.Cleanup(func() { testenv.Git(t, dir, "fsck", "--strict") })
-			return func() store.Store { return openOn(t, dir, disk) }
+			return func() store.Store { return openOn(t, dir, on) }
 		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/store"
 )
 
@@ -138,19 +139,19 @@ func Init(dir string) error {
 	if isGitDir(dir) {
 		return nil
 	}
-	var disk HostDisk
+	var host disk.Host
 	for _, sub := range []string{"objects/pack", "refs/heads"} {
 		if err := os.MkdirAll(filepath.Join(dir, sub), 0o777); err != nil {
 			return err
 		}
 	}
-	err := errors.Join(disk.SyncDir(filepath.Join(dir, "objects")), disk.SyncDir(filepath.Join(dir, "refs")),
-		ReplaceFile(filepath.Join(dir, "config"), []byte("[core]\n\trepositoryformatversion = 0\n\tbare = true\n")))
+	err := errors.Join(host.SyncDir(filepath.Join(dir, "objects")), host.SyncDir(filepath.Join(dir, "refs")),
+		disk.ReplaceFile(host, filepath.Join(dir, "config"), []byte("[core]\n\trepositoryformatversion = 0\n\tbare = true\n")))
 	if err != nil {
 		return err
 	}
 	// HEAD makes it a repository, so it comes last.
-	return errors.Join(ReplaceFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n")), disk.SyncDir(filepath.Dir(dir)))
+	return errors.Join(disk.ReplaceFile(host, filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n")), host.SyncDir(filepath.Dir(dir)))
 }
 
 // InitWith makes a bare repository with refs, whose objects the caller must add before anything reads it.
@@ -158,11 +159,12 @@ func InitWith(dir string, head plumbing.ReferenceName, refs store.Refs, shallow 
 	if err := Init(dir); err != nil {
 		return err
 	}
+	var host disk.Host
 	packed := []byte("# pack-refs with: sorted \n")
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		packed = fmt.Appendln(packed, refs[name], name)
 	}
-	err := errors.Join(ReplaceFile(filepath.Join(dir, "packed-refs"), packed), ReplaceFile(filepath.Join(dir, "HEAD"), fmt.Appendln(nil, "ref:", head)))
+	err := errors.Join(disk.ReplaceFile(host, filepath.Join(dir, "packed-refs"), packed), disk.ReplaceFile(host, filepath.Join(dir, "HEAD"), fmt.Appendln(nil, "ref:", head)))
 	if err != nil || len(shallow) == 0 {
 		return err
 	}
@@ -170,7 +172,7 @@ func InitWith(dir string, head plumbing.ReferenceName, refs store.Refs, shallow 
 	for _, h := range shallow {
 		lines = fmt.Appendln(lines, h)
 	}
-	return ReplaceFile(filepath.Join(dir, "shallow"), lines)
+	return disk.ReplaceFile(host, filepath.Join(dir, "shallow"), lines)
 }
 
 // HeadBranch returns the branch that HEAD names, or "" if HEAD is detached.

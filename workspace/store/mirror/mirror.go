@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/remote/gitremote"
 	"github.com/wsfsd/wsfsd/workspace/store"
@@ -104,7 +105,7 @@ func (s *Store) saveLocked() error {
 	if err != nil {
 		return err
 	}
-	return local.ReplaceFile(s.path, data)
+	return disk.ReplaceFile(disk.Host{}, s.path, data)
 }
 
 // Close implements store.Store.
