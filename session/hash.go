@@ -3,14 +3,13 @@ package session
 import (
 	"hash/maphash"
 	"io"
-	"runtime"
-	"sync/atomic"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/maypok86/otter/v2"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/rules"
@@ -21,7 +20,11 @@ type memo struct {
 	seed  maphash.Seed
 	blobs *otter.Cache[vfs.Time, workspace.Hash]
 	clean *otter.Cache[cleanKey, LeftOut] // directories with nothing to commit
+
+	buffers sync.Pool
 }
+
+type hashBuffer [64 << 10]byte
 
 type cleanKey struct {
 	ino       vfs.Ino
@@ -37,6 +40,8 @@ func newMemo() *memo {
 		seed:  maphash.MakeSeed(),
 		blobs: otter.Must(&otter.Options[vfs.Time, workspace.Hash]{MaximumSize: 1 << 19, Executor: inline}),
 		clean: otter.Must(&otter.Options[cleanKey, LeftOut]{MaximumSize: 1 << 16, Executor: inline}),
+
+		buffers: sync.Pool{New: func() any { return new(hashBuffer) }},
 	}
 }
 
@@ -79,27 +84,12 @@ func (s *scanner) file(n *inode, c workspace.Change) {
 
 // hash fills in the missing hashes, on every core.
 func (s *scanner) hash(need hashing) error {
-	var next atomic.Int64
-	group, ctx := errgroup.WithContext(s.ctx)
-	for range min(runtime.GOMAXPROCS(0), len(s.unhashed)) {
-		group.Go(func() (err error) {
-			buf := make([]byte, 64<<10)
-			for err == nil {
-				i := int(next.Add(1) - 1)
-				if i >= len(s.unhashed) {
-					break
-				}
-				if err = ctx.Err(); err == nil {
-					err = s.hashOne(&s.changes[s.unhashed[i].change], s.unhashed[i].file, need, buf)
-				}
-			}
-			return err
-		})
-	}
-	return group.Wait()
+	return parallel.For(s.ctx, len(s.unhashed), func(i int) error {
+		return s.hashOne(&s.changes[s.unhashed[i].change], s.unhashed[i].file, need)
+	})
 }
 
-func (s *scanner) hashOne(c *workspace.Change, n *inode, need hashing, buf []byte) error {
+func (s *scanner) hashOne(c *workspace.Change, n *inode, need hashing) error {
 	if tooLarge := c.Size > workspace.MaxFileSize; need == pathsOnly || tooLarge {
 		switch same, err := s.mayBeSame(c); {
 		case err != nil:
@@ -110,8 +100,10 @@ func (s *scanner) hashOne(c *workspace.Change, n *inode, need hashing, buf []byt
 			return nil
 		}
 	}
+	buf := s.memo.buffers.Get().(*hashBuffer)
+	defer s.memo.buffers.Put(buf)
 	hasher := plumbing.NewHasher(plumbing.BlobObject, c.Size)
-	if _, err := io.CopyBuffer(hasher, s.reader(n), buf); err != nil {
+	if _, err := io.CopyBuffer(hasher, s.reader(n), buf[:]); err != nil {
 		return err
 	}
 	c.New.Hash = hasher.Sum()

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/wsfsd/wsfsd/internal/cowtree"
 	"github.com/wsfsd/wsfsd/internal/journal"
@@ -131,20 +130,5 @@ func (k nameKey) Compare(o nameKey) int {
 	if k.ino != o.ino {
 		return cmp.Compare(k.ino, o.ino)
 	}
-	n := min(len(k.name), len(o.name))
-	if c := strings.Compare(k.name[:n], o.name[:n]); c != 0 {
-		return c
-	}
-	return cmp.Or(cmp.Compare(k.byteAt(n), o.byteAt(n)), cmp.Compare(k.byteAt(n+1), o.byteAt(n+1)))
-}
-
-// byteAt returns -1 past the end.
-func (k nameKey) byteAt(i int) int {
-	switch {
-	case i < len(k.name):
-		return int(k.name[i])
-	case i == len(k.name) && k.isDir:
-		return '/'
-	}
-	return -1
+	return workspace.CompareNames(k.name, k.isDir, o.name, o.isDir)
 }
