@@ -2,18 +2,13 @@ package session
 
 import (
 	"fmt"
-	"strings"
 	"syscall"
 
-	"github.com/wsfsd/wsfsd/internal/gitdir"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
 func (v *view) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
-	if ino >= firstAnswerIno {
-		return v.readAnswer(ino, 0, 0, nil)
-	}
 	var n inode
 	if err := v.look(c, func(t tree) error { return t.getShown(c, &n, ino) }); err != nil {
 		return vfs.Attr{}, err
@@ -25,7 +20,7 @@ func (v *view) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
 func (v *view) Access(c *vfs.Caller, ino vfs.Ino) (vfs.Access, vfs.Attr, error) {
 	attr, err := v.GetAttr(c, ino)
 	access := c.Access(&attr)
-	if err == nil && v.origin.rules != nil && attr.Mode.IsRegular() && access&vfs.MayWrite != 0 && ino < firstAnswerIno {
+	if err == nil && v.origin.rules != nil && attr.Mode.IsRegular() && access&vfs.MayWrite != 0 {
 		err = v.look(c, func(t tree) error {
 			return t.eachVerdict(&inode{node: node{Attr: attr}}, func(_ slot, _ string, verdict rules.Verdict) error {
 				if frozenBy(verdict) {
@@ -82,9 +77,6 @@ func (v *view) Lookup(c *vfs.Caller, ino vfs.Ino, name string) (node, parent vfs
 	case err == nil:
 		return n.Attr, dir.Attr, nil
 	case isErrno(err, syscall.ENOENT):
-		if strings.HasPrefix(name, gitdir.QueryPrefix) {
-			node, err = v.lookupAnswer(c, ino, name)
-		}
 		return node, dir.Attr, err
 	}
 	return node, parent, err
@@ -149,9 +141,6 @@ func (v *view) list(c *vfs.Caller, ino vfs.Ino, at start, detail vfs.Detail, out
 }
 
 func (v *view) Read(c *vfs.Caller, ino vfs.Ino, off uint64, count int, out *vfs.Data) (vfs.Attr, error) {
-	if ino >= firstAnswerIno {
-		return v.readAnswer(ino, off, count, out)
-	}
 	var n inode
 	err := v.look(c, func(t tree) error {
 		if err := t.getShown(c, &n, ino); err != nil {
@@ -182,10 +171,6 @@ func (v *view) named(t tree, ino vfs.Ino, err error) error {
 }
 
 func (v *view) Xattrs(c *vfs.Caller, ino vfs.Ino, out []vfs.Xattr) ([]vfs.Xattr, error) {
-	if ino >= firstAnswerIno {
-		_, err := v.readAnswer(ino, 0, 0, nil)
-		return out, err
-	}
 	err := v.look(c, func(t tree) error {
 		var n inode
 		if err := t.getShown(c, &n, ino); err != nil {

@@ -56,12 +56,22 @@ func (t *answers) add(a *answer) {
 	}
 }
 
-// lookupAnswer finishes a Lookup that found no entry for a name with gitdir.QueryPrefix.
-func (v *view) lookupAnswer(c *vfs.Caller, dir vfs.Ino, name string) (vfs.Attr, error) {
+// answering is the view of a session with a .git. To every mutation, an answer is a node that does not exist.
+type answering struct{ *view }
+
+func (v answering) Lookup(c *vfs.Caller, dir vfs.Ino, name string) (node, parent vfs.Attr, err error) {
+	node, parent, err = v.view.Lookup(c, dir, name)
+	if isErrno(err, syscall.ENOENT) && strings.HasPrefix(name, gitdir.QueryPrefix) {
+		node, err = v.lookupAnswer(c, dir, name)
+	}
+	return node, parent, err
+}
+
+func (v answering) lookupAnswer(c *vfs.Caller, dir vfs.Ino, name string) (vfs.Attr, error) {
 	err := v.look(c, func(t tree) error {
 		// Only there does it speak of the right work tree.
 		parent, dirName, err := t.parent(dir)
-		if err == nil && (!v.meta.Settings.Git || parent != vfs.Root || dirName != gitdir.Name) {
+		if err == nil && (parent != vfs.Root || dirName != gitdir.Name) {
 			return syscall.ENOENT
 		}
 		return err
@@ -88,8 +98,10 @@ func (v *view) lookupAnswer(c *vfs.Caller, dir vfs.Ino, name string) (vfs.Attr, 
 	return a.attr, nil
 }
 
-// readAnswer is Read for a number from firstAnswerIno up. With a count of zero it is GetAttr.
-func (v *view) readAnswer(ino vfs.Ino, off uint64, count int, out *vfs.Data) (vfs.Attr, error) {
+func (v answering) Read(c *vfs.Caller, ino vfs.Ino, off uint64, count int, out *vfs.Data) (vfs.Attr, error) {
+	if ino < firstAnswerIno {
+		return v.view.Read(c, ino, off, count, out)
+	}
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	a := v.m.git.answers.find(v.id, func(a *answer) bool { return a.attr.Ino == ino })
@@ -101,4 +113,36 @@ func (v *view) readAnswer(ino vfs.Ino, off uint64, count int, out *vfs.Data) (vf
 		out.Spans = append(out.Spans, vfs.Span{Len: count, Bytes: rest[:count]})
 	}
 	return a.attr, nil
+}
+
+func (v answering) GetAttr(c *vfs.Caller, ino vfs.Ino) (vfs.Attr, error) {
+	if ino < firstAnswerIno {
+		return v.view.GetAttr(c, ino)
+	}
+	return v.Read(c, ino, 0, 0, nil)
+}
+
+func (v answering) Access(c *vfs.Caller, ino vfs.Ino) (vfs.Access, vfs.Attr, error) {
+	if ino < firstAnswerIno {
+		return v.view.Access(c, ino)
+	}
+	attr, err := v.GetAttr(c, ino)
+	return vfs.MayRead, attr, err
+}
+
+func (v answering) Xattrs(c *vfs.Caller, ino vfs.Ino, out []vfs.Xattr) ([]vfs.Xattr, error) {
+	if ino < firstAnswerIno {
+		return v.view.Xattrs(c, ino, out)
+	}
+	_, err := v.GetAttr(c, ino)
+	return out, err
+}
+
+// Hold does not make an answer last longer.
+func (v answering) Hold(ino vfs.Ino) error {
+	if ino < firstAnswerIno {
+		return v.view.Hold(ino)
+	}
+	_, err := v.GetAttr(nil, ino)
+	return err
 }

@@ -18,10 +18,6 @@ const (
 )
 
 func (v *view) Hold(ino vfs.Ino) error {
-	if ino >= firstAnswerIno {
-		_, err := v.readAnswer(ino, 0, 0, nil)
-		return err
-	}
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	if err := v.checkOpenLocked(); err != nil {

@@ -71,8 +71,11 @@ func (s *Session) readOnlyLocked() bool { return s.m.opts.ReadOnly || s.meta.Set
 
 func (s *Session) guardedLocked(v *view) vfs.FS {
 	var fsys vfs.FS = v
+	if s.meta.Settings.Git {
+		fsys = answering{v}
+	}
 	if wrap := s.m.opts.Wrap; wrap != nil {
-		fsys = wrap(s.origin.ws, v, s.origin.rules, s.meta.Settings.Owner)
+		fsys = wrap(s.origin.ws, fsys, s.origin.rules, s.meta.Settings.Owner)
 	}
 	if s.readOnlyLocked() {
 		return vfs.ReadOnly(fsys)
