@@ -42,6 +42,7 @@ func suites() []suite {
 		{"scale", scaleRows},
 		{"memory", memoryRows},
 		{"fork", forkRows},
+		{"features", featureRows},
 	}
 }
 
