@@ -55,7 +55,7 @@ func (s *Server) admit(e *endpoint, r *http.Request) (*http.Request, *control.Er
 		token = ""
 	}
 	switch key, isKey := s.config.Exports.ByToken(token); {
-	case e.audience == anyone, subtle.ConstantTimeCompare([]byte(token), []byte(s.config.AdminToken)) == 1:
+	case e.audience == anyone, subtle.ConstantTimeCompare([]byte(token), []byte(s.config.AdminToken())) == 1:
 	case !isKey:
 		return nil, control.Errorf(control.Unauthorized, "the request has no valid token").
 			WithHint("Send \"Authorization: Bearer TOKEN\", with the token from `wsfsd access NAME` or `wsfsd access --all`.")

@@ -33,7 +33,7 @@ const (
 type Config struct {
 	Backend
 	Exports    vfs.Exports
-	AdminToken string
+	AdminToken func() string // asked at each request, since it can be replaced
 	// Hosts and Certificate, which may be nil, hold the names that the server
 	// answers to, besides localhost and IP addresses.
 	Hosts       []string

@@ -22,7 +22,7 @@ func (s *server) newHTTP(stopping context.Context) *api.Server {
 		workspaces[w.Name()] = w
 	}
 	config := api.Config{
-		Backend: s.backend(stopping), Exports: s.sessions.Exports(), AdminToken: s.adminCredentials().Token,
+		Backend: s.backend(stopping), Exports: s.sessions.Exports(), AdminToken: func() string { return s.adminCredentials().Token },
 		Hosts: s.HTTPHosts, Public: routes.New(s.Routes, workspaces, log), Log: log,
 	}
 	if s.cert != nil {
