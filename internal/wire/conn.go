@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,8 +23,7 @@ const maxLent = 4 << 20
 // Conn is one client's connection.
 type Conn struct {
 	server   *Server
-	sock     net.Conn
-	raw      syscall.RawConn
+	sock     socket
 	handler  Handler
 	sender   sender
 	ownSlot  chan struct{} // lets one worker run when the shared slots are taken
@@ -37,9 +37,12 @@ type Conn struct {
 	batch      Request
 	held       []*job // replies of this batch that wait for a sync
 	spare      *job   // an ended sync, for reuse
-	ticking    bool   // the read deadline is set
-	active     bool   // bytes have come since the last tick
-	large      bool   // the server knows of a large message before any key
+	burst      burst
+	invited    bool // to go direct, with a processor taken
+	handedOff  bool // a worker has been started
+	ticking    bool // the read deadline is set
+	active     bool // bytes have come since the last tick
+	large      bool // the server knows of a large message before any key
 
 	mu       sync.Mutex
 	changed  sync.Cond // a job has ended
@@ -57,21 +60,21 @@ type Conn struct {
 }
 
 func newConn(s *Server, sock net.Conn, raw syscall.RawConn) *Conn {
-	c := &Conn{server: s, sock: sock, raw: raw, ownSlot: make(chan struct{}, 1)}
+	c := &Conn{server: s, sock: socket{remote: sock.RemoteAddr(), descriptor: sock, raw: raw}, ownSlot: make(chan struct{}, 1)}
 	c.onReadable, c.sender.onWritable = c.readable, c.sender.writable
 	c.batch.conn, c.changed.L = c, &c.mu
 	return c
 }
 
 // RemoteAddr returns the client's address. It does not identify the client.
-func (c *Conn) RemoteAddr() net.Addr { return c.sock.RemoteAddr() }
+func (c *Conn) RemoteAddr() net.Addr { return c.sock.remote }
 
 // HungUp reports whether the connection will bring no more requests, even if
 // the reader has yet to see that. It never waits, and may be called from anywhere.
 func (c *Conn) HungUp() bool {
 	ended := true
 	if !c.stopping.Load() {
-		_ = c.raw.Control(func(fd uintptr) { ended = hungUp(fd) })
+		c.sock.control(func(fd uintptr) { ended = hungUp(fd) })
 	}
 	return ended
 }
@@ -97,35 +100,41 @@ func (c *Conn) Admit(e *vfs.Export) {
 func (c *Conn) Close() {
 	c.closed.Store(true)
 	c.stopping.Store(true)
-	// Closing the socket would wait for the reader, which may be the caller.
-	_ = c.sock.SetDeadline(time.Unix(1, 0))
+	c.sock.shutdown()
 }
 
 // stop ends the connection once what has been read is answered.
 func (c *Conn) stop() {
 	c.stopping.Store(true)
-	_ = c.sock.SetReadDeadline(time.Unix(1, 0))
+	c.sock.wakeReader()
 }
 
 // read serves the connection until it ends, or until another goroutine has
 // taken over the reading.
 func (c *Conn) read() {
 	for !c.stopping.Load() {
-		switch err := c.raw.Read(c.onReadable); {
+		switch err := c.sock.raw.Read(c.onReadable); {
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			c.ticking, c.active = false, false
 			_ = c.sock.SetReadDeadline(time.Time{})
 		case err != nil:
 			c.Close()
-		case len(c.held) > 0 && !c.syncInline():
-			return
+		case len(c.held) > 0:
+			if !c.syncInline() {
+				return
+			}
+		case c.sock.direct:
+			c.goPolled()
+		case c.invited:
+			c.invited = false
+			c.goDirect()
 		}
 	}
 	c.end()
 }
 
 // readable answers all that the socket holds. It returns false to be called
-// again when there is more.
+// again when there is more. A direct reader waits here until there is a pause.
 //
 // The poller reports edges, and forgets none while RawConn.Read has not
 // returned. So a short read proves that waiting is safe, which saves the read
@@ -134,7 +143,7 @@ func (c *Conn) read() {
 func (c *Conn) readable(fd uintptr) bool {
 	for first := true; !c.stopping.Load(); first = false {
 		space := c.in.space(&c.server.buffers)
-		n, err := receive(fd, space, first && len(space) <= smallSize)
+		n, err := receive(fd, space, (first || c.sock.direct) && len(space) <= smallSize)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 			continue
@@ -142,7 +151,7 @@ func (c *Conn) readable(fd uintptr) bool {
 			if !c.active {
 				c.rest()
 			}
-			return false
+			return c.sock.direct
 		case err != nil:
 			c.Close()
 			return true
@@ -168,8 +177,14 @@ func (c *Conn) readable(fd uintptr) bool {
 			c.deferHeld()
 			c.awaitRoom(0)
 		}
-		if drained {
-			return c.stopping.Load()
+		switch {
+		case c.sock.direct && c.handedOff:
+			// A worker starts sooner on this thread than on one that must be woken.
+			c.handedOff = false
+			runtime.Gosched()
+		case drained && !c.sock.direct:
+			c.invited = c.invited || c.burst.count() && c.server.takeProcessor()
+			return c.invited || c.stopping.Load()
 		}
 	}
 	return true
@@ -244,6 +259,9 @@ func (c *Conn) end() {
 	}
 	c.Close()
 	_ = c.sock.Close()
+	if c.sock.direct || c.invited {
+		c.server.direct.Add(-1)
+	}
 	c.awaitIdle()
 	if c.relief != nil {
 		c.relief.Stop()

@@ -75,7 +75,7 @@ func (c *Conn) send(buf []byte, loans []loan) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.buf, s.loans, s.at, s.within, s.err = buf, loans, 0, 0, nil
-	if err := c.raw.Write(s.onWritable); err != nil || s.err != nil {
+	if err := c.sock.raw.Write(s.onWritable); err != nil || s.err != nil {
 		if s.err != nil && !errors.Is(s.err, syscall.EPIPE) && !errors.Is(s.err, syscall.ECONNRESET) {
 			c.server.log.Warn("reply not sent", "client", c.RemoteAddr(), "err", s.err)
 		}

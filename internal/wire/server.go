@@ -25,6 +25,7 @@ type Server struct {
 	slots    chan struct{} // one for each worker that runs in a shared slot
 	running  sync.WaitGroup
 	bytes    atomic.Int64 // in waiting requests
+	direct   atomic.Int32 // readers that keep a processor
 
 	requests                            []atomic.Uint64
 	accepted, refused, deferred, panics atomic.Uint64

@@ -8,9 +8,12 @@ import (
 )
 
 // An ordinary system call wakes the runtime's monitor thread if the process
-// was idle, which for a lone request costs as much as the call. The sockets
-// never block, so short calls are made raw. Long calls and long runs of calls
+// was idle, which for a lone request costs as much as the call. So short
+// calls are made raw. Long calls and long runs of calls
 // are not, since the monitor is what keeps those from holding up other work.
+
+// canGoDirect is whether receive waits without the runtime's knowledge.
+const canGoDirect = true
 
 // receive reads from a socket.
 func receive(fd uintptr, p []byte, short bool) (int, error) {
@@ -22,10 +25,13 @@ func receive(fd uintptr, p []byte, short bool) (int, error) {
 
 // transmit writes to a socket.
 func transmit(fd uintptr, p []byte) (int, error) {
-	if len(p) > smallSize {
-		return unix.Write(int(fd), p)
+	if len(p) <= smallSize {
+		const flags = unix.MSG_NOSIGNAL | unix.MSG_DONTWAIT
+		if n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), flags, 0, 0); errno == 0 {
+			return int(n), nil
+		}
 	}
-	return result(unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0))
+	return unix.Write(int(fd), p) // on a direct socket it can wait
 }
 
 // vector is the memory that a gathering write reuses.

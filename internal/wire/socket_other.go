@@ -4,6 +4,8 @@ package wire
 
 import "golang.org/x/sys/unix"
 
+const canGoDirect = false
+
 func receive(fd uintptr, p []byte, _ bool) (int, error) { return unix.Read(int(fd), p) }
 
 func transmit(fd uintptr, p []byte) (int, error) { return unix.Write(int(fd), p) }

@@ -11,7 +11,7 @@
 // A client that floods or stalls is no longer read, so it holds no more than
 // the limits below. No worker holds a shared slot while it writes.
 //
-// Server.mu, Conn.mu and sender.mu are never held together.
+// Server.mu, Conn.mu and sender.mu are never held together. socket.mu comes after any.
 package wire
 
 // The limits of one Server.

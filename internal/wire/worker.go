@@ -101,6 +101,7 @@ func (c *Conn) enqueue(j *job) {
 		return
 	}
 	c.workers++
+	c.handedOff = true
 	c.server.running.Go(func() { c.work(j) })
 }
 
