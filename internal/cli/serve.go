@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -93,6 +94,13 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	}
 	config.Ready = func(g server.Greeting) {
 		_ = show(a, g.Status, func(p *page, _ control.Status) { a.greet(p, g) }) // serving does not need a stdout
+	}
+
+	// Spare processors let the kernel share the cores, so that a commit does not
+	// hold up small requests, and let a busy connection keep one (internal/wire).
+	if usual := runtime.GOMAXPROCS(0); os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(2 * usual)
+		defer runtime.SetDefaultGOMAXPROCS()
 	}
 
 	// A reader of the log that goes away must not kill the server.
