@@ -28,6 +28,16 @@ func (d *dir) next(f *os.File, room int) []string {
 	return names
 }
 
+// rest returns the names up to the end. One call need not fill its buffer: on
+// NFS, Linux 6.12 ends the first of a listing after 19 entries, whatever the server sent.
+func (d *dir) rest(f *os.File) (all []string) {
+	d.Helper()
+	for names := d.next(f, 8192); len(names) > 0; names = d.next(f, 8192) {
+		all = append(all, names...)
+	}
+	return all
+}
+
 func listingSurvivesChurn(d *dir) {
 	const pages = 20
 	want := map[string]bool{}
@@ -68,12 +78,15 @@ func listingResumesAtAnOffset(d *dir) {
 	first := d.next(f, 1024)
 	off, err := unix.Seek(int(f.Fd()), 0, io.SeekCurrent)
 	d.ok(err)
-	rest := d.next(f, 8192)
+	rest := d.rest(f)
 	equal(d, "entries", len(first)+len(rest), 20)
 	d.ok(errOf(unix.Seek(int(f.Fd()), off, io.SeekStart)))
-	equal(d, "after seekdir", strings.Join(d.next(f, 8192), "/"), strings.Join(rest, "/"))
+	equal(d, "after seekdir", strings.Join(d.rest(f), "/"), strings.Join(rest, "/"))
 
 	d.touch("added")
 	d.ok(errOf(unix.Seek(int(f.Fd()), 0, io.SeekStart)))
-	equal(d, "rewinddir shows a new entry", slices.Contains(d.next(f, 8192), "added"), true)
+	got, want := d.rest(f), slices.Concat(first, rest, []string{"added"})
+	slices.Sort(got)
+	slices.Sort(want)
+	equal(d, "rewinddir shows a new entry, and each old one once", strings.Join(got, "/"), strings.Join(want, "/"))
 }
