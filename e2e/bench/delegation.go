@@ -4,26 +4,31 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wsfsd/wsfsd/e2e/rig"
 )
 
 const (
-	readThrice = `for pass in 1 2 3; do find tree -type f -print0 | xargs -0 cat; done | wc -c`
+	readThrice = `for pass in 1 2 3; do find %s -type f -print0 | xargs -0 cat; done | wc -c`
 	build      = `for source in c/*.c; do gcc -c $source -o ${source%.c}.o; done`
 )
 
-// delegationFiles returns whole folders of the repository, and a small C program.
+// delegationFiles returns the repository's files in two shapes, and a small C program.
+// "dense" has whole folders. "sparse" is the kernel workload's sample, with few files to a folder.
 func (b *bench) delegationFiles() map[string]string {
 	files := map[string]string{}
-	// From the end, since a sample would leave each file a folder of its own.
-	all := b.repository().files
-	for i := len(all) - 1; i >= 0 && len(files) < workloadFiles; i-- {
-		if f := all[i]; f.size < 256*kib {
-			files["tree/"+f.path] = string(must(os.ReadFile(filepath.Join(b.tree, f.path))))
+	last := slices.Clone(b.repository().files)
+	slices.Reverse(last)
+	for shape, from := range map[string][]treeFile{"dense": last, "sparse": b.repository().sample(2*workloadFiles, 0)} {
+		small := slices.DeleteFunc(from, func(f treeFile) bool { return f.size >= 256*kib })
+		for _, f := range small[:min(len(small), workloadFiles)] {
+			files[shape+"/"+f.path] = string(must(os.ReadFile(filepath.Join(b.tree, f.path))))
 		}
 	}
 	var includes strings.Builder
@@ -35,6 +40,30 @@ func (b *bench) delegationFiles() map[string]string {
 		files[fmt.Sprintf("c/%d.c", i)] = fmt.Sprintf("%sint f%d(void) { return N%[2]d; }\n", &includes, i)
 	}
 	return files
+}
+
+// calls returns how many requests of each kind the guest has made on /mnt.
+func (g guest) calls() map[string]int {
+	counts := map[string]int{}
+	for line := range strings.Lines(g.run(`awk '$1 == "device" {on = $5 == "/mnt"} on && $1 ~ /^[A-Z_]+:$/ {print $1, $2}' /proc/self/mountstats`)) {
+		kind, n, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		counts[strings.TrimSuffix(kind, "_NOATTR")] += must(strconv.Atoi(n))
+	}
+	return counts
+}
+
+// countCalls runs a script, and returns its output and the requests that it took, in all and by kind.
+func (g guest) countCalls(script string) (output string, total int, kinds string) {
+	before := g.calls()
+	output = g.run(script)
+	after := g.calls()
+	var list []string
+	for _, kind := range slices.Sorted(maps.Keys(after)) {
+		if n := after[kind] - before[kind]; n > 0 {
+			total, list = total+n, append(list, fmt.Sprint(n, " ", kind))
+		}
+	}
+	return output, total, strings.Join(list, ", ")
 }
 
 // delegationRows counts the requests that NFSv4's read delegations save.
@@ -50,26 +79,29 @@ func delegationRows(b *bench) {
 	pin(s.PID())
 	pin(ganesha.pid)
 
+	shape := func(top string) string {
+		return g.run(fmt.Sprintf(`cd %s; echo $(find %s -type f | wc -l) files in $(find %[2]s -type d | wc -l) folders; cd /`, rig.Quote(dir), top))
+	}
+
 	for _, row := range []struct {
 		name, before, counted string
 		percent               float64
 	}{
-		{"read a tree three times", ":", readThrice, 50},
+		{"read a tree three times, " + shape("dense"), ":", fmt.Sprintf(readThrice, "dense"), 50},
+		{"read a tree three times, " + shape("sparse"), ":", fmt.Sprintf(readThrice, "sparse"), 50},
 		{"repeat a build", build, build, 20},
 	} {
 		if !b.wants(row.name) {
 			continue
 		}
-		count := func(mount string) (requests int, output string) {
+		count := func(mount string) (output string, total int, kinds string) {
 			g.run(mount + "; cd /mnt; " + row.before)
 			defer g.run("cd /; umount /mnt")
-			before := g.rpcs()
-			output = g.run(row.counted)
-			return g.rpcs() - before, output
+			return g.countCalls(row.counted)
 		}
-		ours, got := count(mount)
-		theirs, want := count(mountLike(mount, key, ganesha))
+		got, ours, kinds := count(mount)
+		want, theirs, _ := count(mountLike(mount, key, ganesha))
 		expect(got == want, "%s: got %q from wsfsd, and %q from ganesha", row.name, got, want)
-		b.limit(row.name, fmt.Sprintf("requests, %% of ganesha's (%d : %d)", ours, theirs), 100*float64(ours)/float64(theirs), row.percent)
+		b.limit(row.name, fmt.Sprintf("requests, %% of ganesha's (%d : %d; %s)", ours, theirs, kinds), 100*float64(ours)/float64(theirs), row.percent)
 	}
 }
