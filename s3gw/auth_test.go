@@ -145,6 +145,14 @@ func TestChangedHeaderPathOrQueryStoresNothing(t *testing.T) {
 	}
 }
 
+// An underscore sorts after the capitals and before the small letters.
+func TestSignatureV2SortsHeadersInLowerCase(t *testing.T) {
+	f := newFixture(t)
+	put := f.unsigned(http.MethodPut, "a", "", "X-Amz-Meta-_id: 7", "X-Amz-Meta-Name: seven")
+	f.send(miniosigner.PreSignV2(*put, f.key.AccessKey, f.key.SecretKey, 60, false)).is(200)
+	f.get("a").has("X-Amz-Meta-_id", "7")
+}
+
 func TestWrongKeysAreRefused(t *testing.T) {
 	f := newFixture(t)
 	f.get("/work").is(200)

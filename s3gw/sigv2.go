@@ -35,10 +35,14 @@ func (r *request) verifyQueryV2() error {
 
 func (r *request) stringToSignV2() string {
 	lines := []string{r.Method, r.header("Content-Md5"), r.header("Content-Type"), r.query.get("Expires")}
-	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+	amz := map[string]string{}
+	for name := range r.Header {
 		if strings.HasPrefix(name, "X-Amz-") {
-			lines = append(lines, strings.ToLower(name)+":"+r.header(name))
+			amz[strings.ToLower(name)] = r.header(name)
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(amz)) {
+		lines = append(lines, name+":"+amz[name])
 	}
 	path, separator := r.URL.EscapedPath(), "?"
 	if r.key == "" && !strings.HasSuffix(path, "/") {
