@@ -140,11 +140,11 @@ func (r *request) combine(u *upload, parts []object) (o object, err error) {
 	digests := md5.New()
 	for i := range parts {
 		o.Size += parts[i].Size
-		sizes.number(parts[i].Size)
+		sizes.Uint(parts[i].Size)
 		digests.Write(parts[i].Digest.Sum[:])
 	}
 	o.Digest = vfs.Digest{Sum: [md5.Size]byte(digests.Sum(nil)), Parts: uint16(len(parts))}
-	o.meta = metadata{uploadID: u.id, parts: partTable{sizes: string(sizes)}}
+	o.meta = metadata{uploadID: u.id, parts: partTable{sizes: string(sizes.Buf)}}
 	if size := r.header("X-Amz-Mp-Object-Size"); size != "" && size != strconv.FormatUint(o.Size, 10) {
 		return o, errInvalidRequest.because("x-amz-mp-object-size is not the sum of the parts' sizes.")
 	}

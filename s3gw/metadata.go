@@ -91,16 +91,16 @@ func withoutChunked(codings string) string {
 }
 
 func (w *recordWriter) fields(fields []field) {
-	w.number(uint64(len(fields)))
+	w.Uint(uint64(len(fields)))
 	for _, f := range fields {
-		w.text(f.name)
-		w.text(f.value)
+		w.String(f.name)
+		w.String(f.value)
 	}
 }
 
 func (r *recordReader) fields() (fields []field) {
-	for range r.number(uint64(len(r.rest))) {
-		if f := (field{r.text(), r.text()}); isStoredHeader(f.name) {
+	for range r.Count() {
+		if f := (field{r.String(), r.String()}); isStoredHeader(f.name) {
 			fields = append(fields, f)
 		}
 	}
@@ -117,21 +117,21 @@ func (m *metadata) xattr(digest vfs.Digest) vfs.Xattr {
 	w := newRecord()
 	w.fields(m.fields)
 	if w.flag(bound); bound {
-		w.text(string(digest.Sum[:]))
-		w.number(uint64(digest.Parts))
-		w.number(uint64(m.checksum.algorithm))
-		w.text(m.checksum.sum)
-		w.number(uint64(m.checksum.parts))
-		w.text(m.uploadID)
-		w.text(m.parts.sizes)
+		w.String(string(digest.Sum[:]))
+		w.Uint(uint64(digest.Parts))
+		w.Uint(uint64(m.checksum.algorithm))
+		w.String(m.checksum.sum)
+		w.Uint(uint64(m.checksum.parts))
+		w.String(m.uploadID)
+		w.String(m.parts.sizes)
 		// The checksums of thousands of parts do not fit, and nothing depends on them.
-		if len(w)+len(m.parts.sums)+8 <= vfs.MaxXattrValue {
-			w.text(m.parts.sums)
+		if len(w.Buf)+len(m.parts.sums)+8 <= vfs.MaxXattrValue {
+			w.String(m.parts.sums)
 		} else {
-			w.text("")
+			w.String("")
 		}
 	}
-	return vfs.Xattr{Name: metadataXattr, Value: string(w)}
+	return vfs.Xattr{Name: metadataXattr, Value: string(w.Buf)}
 }
 
 // decodeMetadata returns what still holds for content with that digest.
@@ -140,11 +140,11 @@ func decodeMetadata(stored string, digest vfs.Digest) metadata {
 	m := metadata{fields: r.fields()}
 	current := false
 	if r.flag() {
-		sum, parts := r.text(), r.number(maxParts)
+		sum, parts := r.String(), r.upTo(maxParts)
 		current = sum == string(digest.Sum[:]) && parts == uint64(digest.Parts)
-		m.checksum = checksum{r.algorithm(), r.text(), int(r.number(maxParts))}
-		m.uploadID = r.text()
-		m.parts = partTable{r.text(), r.text()}
+		m.checksum = checksum{r.algorithm(), r.String(), int(r.upTo(maxParts))}
+		m.uploadID = r.String()
+		m.parts = partTable{r.String(), r.String()}
 	}
 	switch {
 	case !r.ok(), len(m.checksum.sum) != m.checksum.algorithm.size():
@@ -176,16 +176,16 @@ type objectPart struct {
 // parts returns the object's parts, or nil if it was not uploaded in parts.
 func (o *object) parts() []objectPart {
 	var parts []objectPart
-	sizes, sums := recordReader{rest: o.meta.parts.sizes}, o.meta.parts.sums
+	sizes, sums := readFields(o.meta.parts.sizes), o.meta.parts.sums
 	a, off := o.meta.checksum.algorithm, uint64(0)
-	for sizes.rest != "" {
-		p := objectPart{byteRange: byteRange{off, sizes.number(o.Size - off)}}
+	for sizes.More() {
+		p := objectPart{byteRange: byteRange{off, sizes.upTo(o.Size - off)}}
 		if len(sums) >= a.size() {
 			p.checksum, sums = checksum{algorithm: a, sum: sums[:a.size()]}, sums[a.size():]
 		}
 		parts, off = append(parts, p), off+p.length
 	}
-	if sizes.bad || off != o.Size {
+	if !sizes.ok() || off != o.Size {
 		return nil
 	}
 	return parts

@@ -135,11 +135,11 @@ func TestMultipartChecksumsAgreeWithAClient(t *testing.T) {
 func TestMetadataOfTheLargestUploadFits(t *testing.T) {
 	var sizes recordWriter
 	for range maxParts {
-		sizes.number(maxPartSize)
+		sizes.Uint(maxPartSize)
 	}
 	o := object{Attr: vfs.Attr{Size: maxParts * maxPartSize}, meta: metadata{
 		uploadID: strings.Repeat("0", uploadIDLength), checksum: checksum{algorithmSHA256, noise(1, 32), maxParts},
-		parts: partTable{string(sizes), noise(2, 32*maxParts)}, fields: slices.Repeat([]field{{userPrefix + "a", ""}}, maxMetadataBytes/12),
+		parts: partTable{string(sizes.Buf), noise(2, 32*maxParts)}, fields: slices.Repeat([]field{{userPrefix + "a", ""}}, maxMetadataBytes/12),
 	}}
 	stored := o.meta.xattr(o.Digest).Value
 	o.meta = decodeMetadata(stored, o.Digest)

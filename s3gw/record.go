@@ -1,69 +1,51 @@
 package s3gw
 
-import "encoding/binary"
+import "github.com/wsfsd/wsfsd/internal/varint"
 
-// A record is the stored form of metadata and of uploads: a version byte, then
-// numbers as uvarints and strings with their length before them. A mount can
-// write any bytes there, so a record is checked like any other input.
+// A record is the stored form of metadata and of uploads: a version, then
+// varint's fields. A mount can write any bytes there, so a record is checked
+// like any other input.
 const recordVersion = 1
 
-type recordWriter []byte
+type recordWriter struct{ varint.Writer }
 
-func newRecord() recordWriter { return append(make(recordWriter, 0, 128), recordVersion) }
-
-func (w *recordWriter) number(n uint64) { *w = binary.AppendUvarint(*w, n) }
-
-func (w *recordWriter) text(s string) {
-	w.number(uint64(len(s)))
-	*w = append(*w, s...)
+func newRecord() recordWriter {
+	return recordWriter{varint.Writer{Buf: append(make([]byte, 0, 128), recordVersion)}}
 }
 
 func (w *recordWriter) flag(set bool) {
 	if set {
-		w.number(1)
+		w.Uint(1)
 	} else {
-		w.number(0)
+		w.Uint(0)
 	}
 }
 
-// recordReader gives zeros once it is bad.
-type recordReader struct {
-	rest string
-	bad  bool
-}
+type recordReader struct{ varint.Reader }
+
+func readFields(fields string) recordReader { return recordReader{varint.Reader{Buf: []byte(fields)}} }
 
 func openRecord(stored string) recordReader {
-	if stored == "" || stored[0] != recordVersion {
-		return recordReader{bad: true}
+	r := readFields(stored)
+	if r.Uint() != recordVersion {
+		r.Fail()
 	}
-	return recordReader{rest: stored[1:]}
+	return r
 }
 
-// number reads a number that is at most limit.
-func (r *recordReader) number(limit uint64) uint64 {
-	n, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
-	if size <= 0 || n > limit {
-		*r = recordReader{bad: true}
+// upTo reads a number that is at most limit.
+func (r *recordReader) upTo(limit uint64) uint64 {
+	n := r.Uint()
+	if n > limit {
+		r.Fail()
 		return 0
 	}
-	r.rest = r.rest[size:]
 	return n
 }
 
-func (r *recordReader) text() string {
-	n := r.number(uint64(len(r.rest)))
-	if n > uint64(len(r.rest)) {
-		*r = recordReader{bad: true}
-		return ""
-	}
-	s := r.rest[:n]
-	r.rest = r.rest[n:]
-	return s
-}
+func (r *recordReader) flag() bool { return r.upTo(1) == 1 }
 
-func (r *recordReader) flag() bool { return r.number(1) == 1 }
-
-func (r *recordReader) algorithm() algorithm { return algorithm(r.number(uint64(algorithmCount - 1))) }
+func (r *recordReader) algorithm() algorithm { return algorithm(r.upTo(uint64(algorithmCount - 1))) }
 
 // ok reports whether the record was whole, with nothing after it.
-func (r *recordReader) ok() bool { return !r.bad && r.rest == "" }
+func (r *recordReader) ok() bool { return r.Err == nil && !r.More() }

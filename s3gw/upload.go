@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"syscall"
 	"time"
@@ -43,17 +42,17 @@ type uploadSettings struct {
 
 func (s *uploadSettings) encode() string {
 	w := newRecord()
-	w.text(s.key)
-	w.number(uint64(s.initiated))
-	w.number(uint64(s.algorithm))
+	w.String(s.key)
+	w.Uint(uint64(s.initiated))
+	w.Uint(uint64(s.algorithm))
 	w.flag(s.composite)
 	w.fields(s.fields)
-	return string(w)
+	return string(w.Buf)
 }
 
 func decodeUploadSettings(stored string) (uploadSettings, bool) {
 	r := openRecord(stored)
-	s := uploadSettings{r.text(), vfs.Time(r.number(math.MaxUint64)), r.algorithm(), r.flag(), r.fields()}
+	s := uploadSettings{r.String(), vfs.Time(r.Uint()), r.algorithm(), r.flag(), r.fields()}
 	return s, r.ok() && checkKey(s.key) == nil
 }
 
