@@ -9,18 +9,6 @@ import (
 
 // The NFSv3 procedures that move a file's bytes.
 
-// readData puts in c.req.Data the bytes of a node that must have the given type.
-func (c *call) readData(n node, kind vfs.Mode, off uint64, count int) (vfs.Attr, error) {
-	if err := c.argsError(); err != nil {
-		return vfs.Attr{}, err
-	}
-	attr, err := n.export.FS.Read(&c.caller, n.ino, off, count, &c.req.Data)
-	if err == nil && attr.Mode.Type() != kind {
-		err = syscall.EINVAL
-	}
-	return attr, err
-}
-
 func (c *call) readlink() error {
 	n := c.readHandle()
 	attr, err := c.readData(n, vfs.TypeSymlink, 0, vfs.MaxTarget)
@@ -51,13 +39,10 @@ func (c *call) read() error {
 }
 
 func (c *call) write() error {
-	n, off, count, stable := c.readHandle(), c.in.Uint64(), c.in.Uint32(), c.in.UpTo(fileSync)
+	n, off, count, stable := c.readHandle(), c.readWriteOffset(), c.in.Uint32(), c.in.UpTo(fileSync)
 	data := c.in.Opaque(maxTransfer)
 	if int(count) != len(data) {
 		c.refuse(syscall.EINVAL)
-	}
-	if off > vfs.MaxFileSize { // which includes vfs.Append
-		c.refuse(syscall.EFBIG)
 	}
 	if err := c.argsError(); err != nil {
 		return err

@@ -10,13 +10,6 @@ import (
 
 // The NFSv3 procedures that change a directory.
 
-// The values of createmode3.
-const (
-	createUnchecked = iota
-	createGuarded
-	createExclusive
-)
-
 func (c *call) create() error {
 	dir, name := c.readHandle(), c.readName()
 	how := c.in.UpTo(createExclusive)
@@ -82,29 +75,6 @@ func (c *call) mknod() error {
 		special.Device = vfs.Device{Major: c.in.Uint32(), Minor: c.in.Uint32()}
 	}
 	return c.makeNode(dir, name, &special)
-}
-
-// newNode describes a node of mode's type, with mode's permissions unless set has its own.
-func newNode(mode vfs.Mode, set vfs.SetAttr) vfs.NewNode {
-	if set.Has(vfs.FieldMode) {
-		mode = mode.Type() | set.Mode
-	}
-	// Setting the mode again would cost a directory the setgid bit that it
-	// inherits. A file needs it, to keep its setuid bit through a change of owner.
-	if mode.IsDir() || !set.Has(vfs.FieldUID|vfs.FieldGID) {
-		set.Fields &^= vfs.FieldMode
-	}
-	if !mode.IsRegular() || set.Size == 0 {
-		set.Fields &^= vfs.FieldSize
-	}
-	return vfs.NewNode{Mode: mode, Set: set}
-}
-
-func (c *call) createNode(dir node, name string, n *vfs.NewNode) (vfs.Created, error) {
-	if err := c.argsError(); err != nil {
-		return vfs.Created{}, err
-	}
-	return dir.export.FS.Create(&c.caller, dir.ino, name, *n)
 }
 
 func (c *call) makeNode(dir node, name string, n *vfs.NewNode) error {

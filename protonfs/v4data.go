@@ -72,10 +72,7 @@ func (x *compound) readLink() error {
 }
 
 func (x *compound) write() error {
-	id, off, stable, data := x.readStateID(), x.in.Uint64(), x.in.UpTo(fileSync), x.in.Opaque(maxTransfer)
-	if off > vfs.MaxFileSize { // which includes vfs.Append
-		x.refuse(syscall.EFBIG)
-	}
+	id, off, stable, data := x.readStateID(), x.readWriteOffset(), x.in.UpTo(fileSync), x.in.Opaque(maxTransfer)
 	if err := x.argsError(); err != nil {
 		return err
 	}
