@@ -80,7 +80,7 @@ func TestExclusiveCreateHasOneWinnerAndCanBeRepeated(t *testing.T) {
 		var errs [2]error
 		var race sync.WaitGroup
 		for i, client := range clients {
-			client.XID = xid // cloned guests share their XIDs
+			client.SetXID(xid) // cloned guests share their XIDs
 			race.Go(func() { handles[i], errs[i] = client.CreateExclusive(client.Root, name, uint64(i+1)) })
 		}
 		race.Wait()
@@ -96,7 +96,7 @@ func TestExclusiveCreateHasOneWinnerAndCanBeRepeated(t *testing.T) {
 			clients = [2]*rig.NFSClient{s.nfs(key), s.nfs(key)}
 		}
 		client := clients[winner]
-		client.XID = xid
+		client.SetXID(xid)
 		again, err := client.CreateExclusive(client.Root, name, uint64(winner+1))
 		check(t, err)
 		equal(t, "the handle from the repeat", string(again), string(handles[winner]))

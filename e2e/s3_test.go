@@ -82,7 +82,7 @@ func (s *s3Site) versions(tree files) string {
 		check(s.t, err)
 		var local unix.Stat_t
 		check(s.t, unix.Stat(filepath.Join(s.dir, "down", name), &local))
-		return fmt.Sprint(remote.Fileid, remote.Ctime, local.Ino, local.Ctim)
+		return fmt.Sprint(remote.Ino, remote.Ctime, local.Ino, local.Ctim)
 	})
 }
 

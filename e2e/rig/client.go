@@ -25,6 +25,12 @@ type Client interface {
 	Close() error
 }
 
+// Linker is a Client whose protocol has links.
+type Linker interface {
+	Link(existing, name string) error
+	Symlink(target, name string) error
+}
+
 // Dial connects to the server with a key.
 func (s *Server) Dial(protocol Protocol, key Access) (Client, error) {
 	switch protocol {

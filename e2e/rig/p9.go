@@ -111,6 +111,21 @@ func (c *P9Client) Mkdir(name string) error {
 	})
 }
 
+// Link implements Linker.
+func (c *P9Client) Link(existing, name string) error {
+	return c.With(existing, func(f p9.File) error {
+		return c.With(path.Dir(name), func(dir p9.File) error { return dir.Link(f, path.Base(name)) })
+	})
+}
+
+// Symlink implements Linker.
+func (c *P9Client) Symlink(target, name string) error {
+	return c.With(path.Dir(name), func(dir p9.File) error {
+		_, err := dir.Symlink(target, path.Base(name), p9.NoUID, p9.NoGID)
+		return err
+	})
+}
+
 // Remove implements Client.
 func (c *P9Client) Remove(name string) error {
 	return c.With(path.Dir(name), func(dir p9.File) error { return dir.UnlinkAt(path.Base(name), 0) })

@@ -111,6 +111,9 @@ func Dial(addr string) (*Conn, error) {
 // NextXID returns an XID that the connection has not used.
 func (c *Conn) NextXID() uint32 { return c.xid.Add(1) }
 
+// SetXID sets what NextXID returns next.
+func (c *Conn) SetXID(xid uint32) { c.xid.Store(xid - 1) }
+
 // Send writes calls with one system call.
 func (c *Conn) Send(calls ...Call) error {
 	var records []byte

@@ -3,6 +3,7 @@ package nfstest
 import (
 	"errors"
 	"io"
+	"math"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -75,6 +76,15 @@ func (f *FS) Close() error { return f.Conn().Close() }
 
 // Handle returns a node's handle, which is empty if no reply has given one.
 func (f *FS) Handle(ino vfs.Ino) nfsv3.NfsFh3 { return f.known(ino).handle }
+
+// Alias returns a number that stands for a handle, which need not be valid. It sends nothing.
+func (f *FS) Alias(handle []byte) vfs.Ino {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	ino := vfs.Ino(math.MaxUint64 - uint64(len(f.nodes)))
+	f.nodes[ino] = known{handle: nfsv3.NfsFh3{Data: handle}}
+	return ino
+}
 
 func (f *FS) known(ino vfs.Ino) known {
 	f.mu.Lock()

@@ -56,9 +56,9 @@ func (f *FS) Sync(c *vfs.Caller) error {
 	return err
 }
 
-// Create implements vfs.FS.
+// Create implements vfs.FS. Of node.Set it takes the size, which also truncates a file that is reused.
 func (f *FS) Create(c *vfs.Caller, dir vfs.Ino, name string, node vfs.NewNode) (vfs.Created, error) {
-	if node.How == vfs.Nameless || node.Xattrs != nil || node.Set.Fields != 0 || len(node.Data) > 0 && !node.Mode.IsSymlink() {
+	if node.How == vfs.Nameless || node.Xattrs != nil || node.Set.Has(^vfs.FieldSize) || len(node.Data) > 0 && !node.Mode.IsSymlink() {
 		return vfs.Created{}, syscall.EOPNOTSUPP
 	}
 	last := f.known(dir).attr
@@ -75,7 +75,7 @@ func (f *FS) Create(c *vfs.Caller, dir vfs.Ino, name string, node vfs.NewNode) (
 }
 
 func createArgs(where io.WriterTo, node *vfs.NewNode) (nfs.NFSProcedure, io.WriterTo) {
-	attrs := Sattr(vfs.SetAttr{Fields: vfs.FieldMode, Mode: node.Mode})
+	attrs := Sattr(vfs.SetAttr{Fields: vfs.FieldMode | node.Set.Fields, Mode: node.Mode, Size: node.Set.Size})
 	device := nfsv3.Devicedata3{DevAttributes: attrs, Spec: nfsv3.Specdata3{Specdata1: node.Device.Major, Specdata2: node.Device.Minor}}
 	var what nfsv3.Mknoddata3
 	switch node.Mode.Type() {
