@@ -37,7 +37,7 @@ func readAccess(v value, location string) remote.Access {
 // variable returns the name of an environment variable.
 func (v value) variable() string {
 	name := v.text()
-	if name != "" && !variableName.MatchString(name) {
+	if name != "" && !variableName().MatchString(name) {
 		// The value is not shown, since it may be the secret itself.
 		v.fail(`must be the name of an environment variable, such as "GITHUB_TOKEN"`)
 	}

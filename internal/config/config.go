@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -94,20 +93,4 @@ func parse(name, dir string, text []byte) (*File, error) {
 		return nil, err
 	}
 	return f, nil
-}
-
-// path returns an absolute path, for one that may start at the file or at "~/".
-func (v value) path() string {
-	path := v.text()
-	switch {
-	case path == "":
-		return ""
-	case path == "~" || strings.HasPrefix(path, "~/"):
-		home, err := os.UserHomeDir()
-		v.check(err)
-		return filepath.Join(home, path[1:])
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	}
-	return filepath.Join(v.doc.dir, path)
 }

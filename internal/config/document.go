@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,11 +47,6 @@ func decode(name, dir string, text []byte) (value, error) {
 	return value{doc: &document{name: name, dir: dir}, at: locate(text), data: top}, nil
 }
 
-var (
-	bareKey    = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-	assignment = regexp.MustCompile(`^\s*([A-Za-z0-9_.-]+)\s*=`)
-)
-
 // syntaxError does not quote the line, which may hold a URL with a password.
 func syntaxError(name string, text []byte, err error) error {
 	syntax, ok := errors.AsType[*toml.DecodeError](err)
@@ -62,7 +56,7 @@ func syntaxError(name string, text []byte, err error) error {
 	e := &Error{File: name, Problem: "not valid TOML: " + strings.TrimPrefix(syntax.Error(), "toml: ")}
 	row, column := syntax.Position()
 	line := bytes.Split(text, []byte("\n"))[row-1]
-	if match := assignment.FindSubmatch(line); match != nil {
+	if match := assignment().FindSubmatch(line); match != nil {
 		e.Key = string(match[1])
 	}
 	// The library shows only the first byte of a character, such as a pasted no-break space.
@@ -74,7 +68,7 @@ func syntaxError(name string, text []byte, err error) error {
 }
 
 func dotted(prefix, name string) string {
-	if !bareKey.MatchString(name) {
+	if !bareKey().MatchString(name) {
 		name = strconv.Quote(name)
 	}
 	if prefix == "" {

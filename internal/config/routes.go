@@ -2,7 +2,6 @@ package config
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -95,7 +94,7 @@ func checkField(v value, text string) {
 }
 
 func checkOrigin(v value, text string) {
-	if ok, _ := regexp.MatchString(`^(\*|https?://[a-z0-9.:\[\]-]+)$`, text); !ok {
+	if !origin().MatchString(text) {
 		v.fail(`must be "*", or an origin such as "https://app.example.com", in lower case and with no final slash`)
 	}
 }
@@ -107,15 +106,4 @@ func readHosts(v value) []string {
 			host.fail("must be a host's name alone, with no scheme, port or wildcard")
 		}
 	})
-}
-
-// texts returns a list of strings, each of which it gives to check.
-func (v value) texts(check func(item value, text string)) (all []string) {
-	for _, item := range v.items(`must be a list of strings, as in ["a", "b"]`) {
-		if text := item.text(); text != "" {
-			check(item, text)
-			all = append(all, text)
-		}
-	}
-	return all
 }

@@ -41,7 +41,7 @@ func readRuntime(v value) (r Runtime) {
 	}
 	v.allow(keys...)
 	for _, variable := range v.field("env").fields() {
-		if !variableName.MatchString(variable.name) {
+		if !variableName().MatchString(variable.name) {
 			variable.fail("is not the name of an environment variable")
 		}
 		if variable.data == "" {

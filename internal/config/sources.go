@@ -2,17 +2,11 @@ package config
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/wsfsd/wsfsd/workspace"
-	"github.com/wsfsd/wsfsd/workspace/publish"
 	"github.com/wsfsd/wsfsd/workspace/remote"
-	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
 	"github.com/wsfsd/wsfsd/workspace/source"
 )
 
@@ -21,9 +15,7 @@ func readSource(v value) (s source.Spec) {
 		v.fail("must be a source's table: start one with [workspace.NAME.source.NAME]")
 		return s
 	}
-	if !workspaceName.MatchString(v.name) {
-		v.fail("a source's name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
-	}
+	v.checkName("source")
 	v.allow(withAccessKeys("from", "content", "at", "mode", "instructions", "writable", "cache_time", "timeout", "max_size",
 		"ref", "root", "command", "env", "query", "tool")...)
 	s = source.Spec{
@@ -81,14 +73,6 @@ func checkSourceKeys(v value, s source.Spec) {
 	}
 }
 
-func (v value) reject(problem string, names ...string) {
-	for _, name := range names {
-		if field := v.field(name); field.present() {
-			field.fail(problem)
-		}
-	}
-}
-
 // readAt keeps a final slash, which asks for a single file to go inside.
 func readAt(v value) string {
 	text := v.text()
@@ -104,52 +88,4 @@ func readAt(v value) string {
 		v.check(source.CheckPath(at))
 	}
 	return at
-}
-
-// location returns a URL as it is written, or an absolute path.
-func (v value) location() string {
-	if text, _ := v.data.(string); remote.IsURL(text) {
-		return v.text()
-	}
-	return v.path()
-}
-
-// prose returns text of any number of lines, which end alike however the file was saved.
-func (v value) prose() string {
-	text, ok := v.data.(string)
-	if !ok && v.present() {
-		v.fail("must be a string in quotes")
-	}
-	return strings.ReplaceAll(text, "\r\n", "\n")
-}
-
-func (v value) duration() time.Duration {
-	text, _ := v.data.(string)
-	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
-	if v.present() && (err != nil || d < 100*time.Millisecond) {
-		v.fail(`must be a time of at least 100ms, in quotes, such as "30s" or "5m"`)
-	}
-	return d
-}
-
-func readPublisher(v value) publish.Spec {
-	v.allow(withAccessKeys("to", "branch", "root", "from", "delete_untracked")...)
-	p := publish.Spec{
-		To: v.required("to").location(), Branch: v.field("branch").text(), Root: readRoot(v.field("root")), From: readRoot(v.field("from")),
-		KeepUntracked: v.field("delete_untracked").present() && !v.field("delete_untracked").boolean(),
-	}
-	p.Access = readAccess(v, p.To)
-	switch _, err := workspace.Canonical(p.To); {
-	case err != nil:
-		v.field("to").check(err)
-	case p.To == workspace.Memory:
-		v.field("to").fail("memory: is a store, and cannot be published to")
-	case s3remote.Is(p.To):
-		v.reject("applies only to a git repository", "branch")
-	case p.Branch == "" && (remote.IsURL(p.To) || filepath.Ext(p.To) == ".git"):
-		v.required("branch")
-	case p.Branch != "" && plumbing.NewBranchReferenceName(p.Branch).Validate() != nil:
-		v.field("branch").fail("git does not allow this as the name of a branch")
-	}
-	return p
 }

@@ -2,9 +2,14 @@ package config
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
+
+	"github.com/wsfsd/wsfsd/workspace/remote"
 )
 
 // table is how go-toml decodes a table. Decoding into structs would match keys
@@ -109,4 +114,65 @@ func (v value) boolean() bool {
 		v.fail("must be true or false, without quotes")
 	}
 	return b
+}
+
+func (v value) reject(problem string, names ...string) {
+	for _, name := range names {
+		if field := v.field(name); field.present() {
+			field.fail(problem)
+		}
+	}
+}
+
+// location returns a URL as it is written, or an absolute path.
+func (v value) location() string {
+	if text, _ := v.data.(string); remote.IsURL(text) {
+		return v.text()
+	}
+	return v.path()
+}
+
+// prose returns text of any number of lines, which end alike however the file was saved.
+func (v value) prose() string {
+	text, ok := v.data.(string)
+	if !ok && v.present() {
+		v.fail("must be a string in quotes")
+	}
+	return strings.ReplaceAll(text, "\r\n", "\n")
+}
+
+func (v value) duration() time.Duration {
+	text, _ := v.data.(string)
+	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+	if v.present() && (err != nil || d < 100*time.Millisecond) {
+		v.fail(`must be a time of at least 100ms, in quotes, such as "30s" or "5m"`)
+	}
+	return d
+}
+
+// texts returns a list of strings, each of which it gives to check.
+func (v value) texts(check func(item value, text string)) (all []string) {
+	for _, item := range v.items(`must be a list of strings, as in ["a", "b"]`) {
+		if text := item.text(); text != "" {
+			check(item, text)
+			all = append(all, text)
+		}
+	}
+	return all
+}
+
+// path returns an absolute path, for one that may start at the file or at "~/".
+func (v value) path() string {
+	path := v.text()
+	switch {
+	case path == "":
+		return ""
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		home, err := os.UserHomeDir()
+		v.check(err)
+		return filepath.Join(home, path[1:])
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(v.doc.dir, path)
 }

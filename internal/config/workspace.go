@@ -2,7 +2,6 @@ package config
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -29,28 +28,18 @@ type Workspace struct {
 	Publishers []publish.Spec
 }
 
-var (
-	workspaceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-)
-
 func readWorkspace(v value) Workspace {
 	if _, ok := v.data.(table); !ok {
 		v.fail("must be a workspace's table: start one with [workspace.NAME]")
 		return Workspace{}
 	}
-	if !workspaceName.MatchString(v.name) {
-		v.fail("a workspace's name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
-	}
+	v.checkName("workspace")
 	v.allow(withAccessKeys("store", "branch", "root", "runtime", "route", "collection", "rule", "source", "publish")...)
 	w := Workspace{
-		Name: v.name, Store: readStore(v.required("store")), Branch: v.field("branch").text(),
+		Name: v.name, Store: readStore(v.required("store")), Branch: readBranch(v.field("branch")),
 		Root: readRoot(v.field("root")),
 	}
 	w.Runtime = readRuntime(v.field("runtime"))
-	if w.Branch != "" && plumbing.NewBranchReferenceName(w.Branch).Validate() != nil {
-		v.field("branch").fail("git does not allow this as the name of a branch")
-	}
 	w.Access = readAccess(v, w.Store)
 	for _, r := range v.field("rule").items("must be a list of tables: start each rule with [[workspace.NAME.rule]]") {
 		w.Rules = append(w.Rules, readRule(r))
@@ -65,12 +54,30 @@ func readWorkspace(v value) Workspace {
 }
 
 func readStore(v value) string {
-	if store := v.text(); remote.IsURL(store) {
+	store := v.location()
+	if remote.IsURL(store) {
 		_, err := workspace.Canonical(store)
 		v.check(err)
-		return store
 	}
-	return v.path()
+	return store
+}
+
+// checkName makes sure that the name of a table is safe as the name of a file.
+func (v value) checkName(kind string) {
+	if !tableName().MatchString(v.name) {
+		v.fail("a " + kind + "'s name is up to 63 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit")
+	}
+}
+
+// IsBranchName reports whether git allows name for a branch.
+func IsBranchName(name string) bool { return plumbing.NewBranchReferenceName(name).Validate() == nil }
+
+func readBranch(v value) string {
+	branch := v.text()
+	if branch != "" && !IsBranchName(branch) {
+		v.fail("git does not allow this as the name of a branch")
+	}
+	return branch
 }
 
 func readRoot(v value) string {
