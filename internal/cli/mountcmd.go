@@ -83,8 +83,11 @@ func (a *app) mountCmdCommand() *cobra.Command {
 		Long: `Print one shell line that makes DIR and mounts the session there. Run it as root.
 
 The line holds the session's key. An NFS mount survives a restart of the server.
-nfs3 needs mount.nfs in the guest; nfs4 and 9p need only the kernel, and their
-locks hold between guests.`,
+With nfs4 and 9p, locks hold between guests.
+
+The guest needs only its kernel's client, unless --host is a name. If mount says
+"No such device", "unknown filesystem type" or "bad option", that client is missing:
+install the kernel's modules (nfsv3, nfsv4, or 9p and 9pnet_fd), or try another --proto.`,
 		Example: `  wsfsd mount-cmd fix-login /mnt/ws --host 10.0.2.2
   sudo sh -c "$(wsfsd mount-cmd fix-login /mnt/ws --proto 9p)"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -204,7 +207,7 @@ func (m mount) nfs(addr control.Address, export string) (source, options string,
 	default: // which more kernels are built with
 		options = "vers=4.1," + options
 	}
-	if m.proto == mountNFS4 && ipErr == nil {
+	if ipErr == nil {
 		options += ",addr=" + ip.String() // With it, the kernel mounts without mount.nfs.
 	}
 	return quote(host + ":" + export), options + "," + nfsOptions, nil
