@@ -20,36 +20,44 @@ func (a *app) accessCommand() *cobra.Command {
 		Short: "Print or replace a session's key",
 		Long: `Print a session's key, in the form that each protocol takes.
 
-The export is both the 9P aname and the NFS path. Whoever holds any of these can open the session.`,
+The export is both the 9P aname and the NFS path. Whoever holds any of these can
+open the session. With --all it is the admin key: its token can do everything over
+HTTP, including running commands, and its S3 key opens every session.`,
+		Example: `  wsfsd access fix-login --read-only
+  wsfsd access --all --rotate`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if all == (len(args) == 1) {
-				return control.Errorf(control.Invalid, "give either a session's NAME or --all")
+			if err := checkNameOrAll(cmd, args, all); err != nil {
+				return err
 			}
 			if all {
-				return ask(cmd.Context(), a, control.OpAdminToken, control.None{}, func(p *page, k control.AdminToken) {
-					p.table([][]string{{"token", k.Token}, {"http", cmp.Or(k.URL, string(control.Off))}})
+				return ask(cmd.Context(), a, control.OpAdminAccess, control.AdminRequest{Rotate: req.Rotate}, func(p *page, k control.AdminAccess) {
+					p.table(keyRows(k.Token, k.URL, k.S3))
 				})
 			}
 			req.Name = args[0]
 			return ask(cmd.Context(), a, control.OpAccess, req, func(p *page, k control.Access) {
-				p.table([][]string{
-					{"export", k.Export},
-					{"token", k.Token},
-					{"http", cmp.Or(k.URL, string(control.Off))},
-					{"s3 endpoint", cmp.Or(k.S3.Endpoint, string(control.Off))},
-					{"s3 bucket", k.S3.Bucket},
-					{"s3 access key", k.S3.AccessKey},
-					{"s3 secret key", k.S3.SecretKey},
-				})
+				p.table(append([][]string{{"export", k.Export}, {"s3 bucket", k.S3.Bucket}}, keyRows(k.Token, k.URL, k.S3)...))
 			})
 		},
 	})
 	cmd.Flags().BoolVar(&req.ReadOnly, "read-only", false, "print the key that cannot write")
-	cmd.Flags().BoolVar(&req.Rotate, "rotate", false, "first cut off both old keys, with every mount that uses them")
-	cmd.Flags().BoolVar(&all, "all", false, "print the HTTP token that can do everything, including running commands")
-	cmd.MarkFlagsMutuallyExclusive("all", "read-only")
-	cmd.MarkFlagsMutuallyExclusive("all", "rotate")
+	cmd.Flags().BoolVar(&req.Rotate, "rotate", false, "first cut off the old keys, with every mount that uses them")
+	cmd.Flags().BoolVar(&all, "all", false, "print the admin key")
 	return cmd
+}
+
+func keyRows(token, url string, s3 control.S3Access) [][]string {
+	return [][]string{
+		{"s3 endpoint", cmp.Or(s3.Endpoint, string(control.Off))}, {"s3 access key", s3.AccessKey}, {"s3 secret key", s3.SecretKey},
+		{"http", cmp.Or(url, string(control.Off))}, {"token", token},
+	}
+}
+
+func checkNameOrAll(cmd *cobra.Command, args []string, all bool) error {
+	if all == (len(args) == 1) {
+		return control.Errorf(control.Invalid, "give either a session's NAME or --all")
+	}
+	return notBoth(cmd, "all", "read-only")
 }
 
 // s3Environment is what S3 clients read from the environment.
@@ -73,13 +81,15 @@ func (a *app) s3EnvCommand() *cobra.Command {
 		Example: `  eval "$(wsfsd s3-env fix-login)"; aws s3 cp notes.md s3://fix-login/
   eval "$(wsfsd s3-env --all)"; aws s3 ls`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := checkNameOrAll(cmd, args, all); err != nil {
+				return err
+			}
 			var key control.Access
-			switch {
-			case all == (len(args) == 1):
-				return control.Errorf(control.Invalid, "give either a session's NAME or --all")
-			case all:
-				key.S3, err = call(cmd.Context(), a, control.OpAdminAccess, control.None{})
-			default:
+			if all {
+				var admin control.AdminAccess
+				admin, err = call(cmd.Context(), a, control.OpAdminAccess, control.AdminRequest{})
+				key.S3 = admin.S3
+			} else {
 				req.Name = args[0]
 				key, err = call(cmd.Context(), a, control.OpAccess, req)
 			}
@@ -96,7 +106,6 @@ func (a *app) s3EnvCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&req.ReadOnly, "read-only", false, "use the key that cannot write")
 	cmd.Flags().BoolVar(&all, "all", false, "use the key that opens every session, and makes and removes them as buckets")
 	cmd.Flags().Var(&host, "host", hostUsage)
-	cmd.MarkFlagsMutuallyExclusive("all", "read-only")
 	return cmd
 }
 

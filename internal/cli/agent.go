@@ -47,8 +47,9 @@ func (a *app) shCommand() *cobra.Command {
 	var flags shellFlags
 	var write, analyze bool
 	cmd := a.onSession(&cobra.Command{
-		Use:   "sh NAME SCRIPT",
-		Short: "Run a script in the built-in shell",
+		Use:         "sh NAME SCRIPT",
+		Short:       "Run a script in the built-in shell",
+		Annotations: map[string]string{strayFlagHint: "Put the script in quotes, as in: wsfsd sh fix-login 'ls -l'"},
 		Long: `Run a bash script on a session, inside the server. No process starts, and the
 script sees nothing of this machine. The session is at /workspace, and is
 read-only without --write. A SCRIPT of - is read from standard input.
@@ -72,10 +73,13 @@ wsfsd exits with the script's status: 124 after a timeout, 137 at another limit.
 			if err != nil {
 				return err
 			}
-			if err = a.printShellResult(result); err == nil && result.Status != 0 {
-				return exitStatus(result.Status)
+			if err := a.printShellResult(result); err != nil || result.Status == 0 {
+				return err
 			}
-			return err
+			if analysis, _ := shell.Analyze(req.Script); analysis.Writes && !analysis.Dynamic && !write { // bad syntax has been reported
+				a.note("the script writes, which needs --write")
+			}
+			return exitStatus(result.Status)
 		},
 	})
 	flags.add(cmd)
@@ -139,7 +143,7 @@ func (a *app) analyze(script string) error {
 
 func (a *app) mcpCommand() *cobra.Command {
 	var flags shellFlags
-	config := mcptools.Config{Version: version(), Tools: mcptools.Inspect}
+	config := mcptools.Config{Version: version()}
 	cmd := a.onSession(&cobra.Command{
 		Use:   "mcp NAME",
 		Short: "Serve a session's tools to an agent, over stdio",
@@ -163,6 +167,6 @@ The inspect tools are shell (read-only), read, glob, search and diff.
 		},
 	})
 	flags.add(cmd)
-	cmd.Flags().Var(&choiceFlag[mcptools.Set]{&config.Tools, []mcptools.Set{mcptools.None, mcptools.Inspect, mcptools.Write}}, "tools", "the tools to offer")
+	addChoice(cmd, &config.Tools, "tools", "the tools to offer", mcptools.Inspect, mcptools.Write, mcptools.None)
 	return cmd
 }

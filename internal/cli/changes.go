@@ -20,6 +20,9 @@ With --json it lists the files, and what a commit would leave out.`,
 		Example: `  wsfsd diff fix-login --stat
   wsfsd diff fix-login | git apply`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := notBoth(cmd, "name-status", "stat"); err != nil {
+				return err
+			}
 			req := control.DiffRequest{Name: args[0]}
 			switch {
 			case a.json:
@@ -37,7 +40,6 @@ With --json it lists the files, and what a commit would leave out.`,
 	})
 	cmd.Flags().BoolVar(&nameStatus, "name-status", false, "print only each file's status and path")
 	cmd.Flags().BoolVar(&stat, "stat", false, "print only how many lines changed in each file")
-	cmd.MarkFlagsMutuallyExclusive("name-status", "stat")
 	return cmd
 }
 
@@ -57,6 +59,9 @@ The session stays mounted and usable, and its files do not change. A conflict
 exits 3 and a refusal exits 4, and neither changes anything.`,
 		Example: `  wsfsd commit fix-login -m 'Fix login'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if paragraphs == nil {
+				return control.Errorf(control.Invalid, "a commit needs a message").WithHint("Add one, as in: wsfsd commit %s -m 'Fix login'", quote(args[0]))
+			}
 			req.Name, req.Message = args[0], strings.Join(paragraphs, "\n\n")
 			if err := checkText(req.Message, req.Author, req.IfHead); err != nil {
 				return err
@@ -74,7 +79,6 @@ exits 3 and a refusal exits 4, and neither changes anything.`,
 	f.StringVar(&req.IfHead, "if-head", "", "commit only if the branch is still at the commit `ID`")
 	f.StringVar(&check, "check", "", "commit only if the shell line `CMD` passes on the merged tree, in the sandbox")
 	checkFlags.add(cmd, "the check", "10m")
-	_ = cmd.MarkFlagRequired("message") // the flag was just added
 	return cmd
 }
 

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/wsfsd/wsfsd/internal/control"
 )
@@ -57,6 +54,12 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "wsfsd",
 		Short: "Copy-on-write sessions of a git repository, served over 9P, NFS and S3",
+		Long: `wsfsd gives every coding agent, VM or tool its own instant, durable, copy-on-write
+view of a git repository: a session. Reach it over NFS, 9P, S3, FUSE or HTTP, and
+then diff it, commit it or throw it away.
+
+wsfsd serve runs the server, and the other commands talk to it. To stop it, press
+Ctrl-C or kill the pid that wsfsd status shows. Sessions outlast it.`,
 		Example: `  cd ~/src/app && wsfsd serve &
   wsfsd new fix-login
   wsfsd mount-cmd fix-login /mnt/ws
@@ -69,6 +72,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(explainFlag)
 	root.PersistentFlags().StringVar(&a.state, "state", "", "the server's state `DIR` (default $"+stateVariable+", else one for each repository)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 
@@ -80,14 +84,14 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("The server:", a.serveCommand(), a.statusCommand(), a.logCommand(), a.doctorCommand(), a.fsckCommand())
-	group("Stores:", a.importCommand(), a.exportCommand())
 	group("Sessions:", a.newCommand(), a.lsCommand(), a.forkCommand(), a.closeCommand())
-	group("Reaching a session:", a.mountCmdCommand(), a.s3EnvCommand(), a.accessCommand(), a.searchCommand(), a.globCommand())
-	group("For agents:", a.shCommand(), a.mcpCommand())
+	group("Reaching a session:", a.mountCmdCommand(), a.s3EnvCommand(), a.accessCommand())
 	group("On this machine:", a.runCommand(), a.mountCommand(), a.unmountCommand(), a.attachCommand(), a.collectCommand(), a.detachCommand())
 	group("A session's changes:", a.diffCommand(), a.commitCommand(), a.rebaseCommand(), a.watchCommand(),
 		a.checkpointCommand(), a.historyCommand(), a.rollbackCommand())
+	group("Without a mount:", a.shCommand(), a.mcpCommand(), a.searchCommand(), a.globCommand())
 	group("Sources and publishing:", a.sourcesCommand(), a.syncCommand(), a.publishCommand(), a.snapshotCommand())
+	group("Stores:", a.importCommand(), a.exportCommand())
 	root.AddCommand(a.versionCommand(), completionCommand())
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
@@ -97,50 +101,4 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	return root
-}
-
-// checkUsage is the last step before a command runs.
-func (a *app) checkUsage(cmd *cobra.Command, _ []string) error {
-	err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-	// An empty value is most often an unset variable. Taking the default for it
-	// would turn --if-head "$head" into an unconditional commit.
-	cmd.Flags().Visit(func(f *pflag.Flag) {
-		values := []string{f.Value.String()}
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		if slices.Contains(values, "") {
-			err = fmt.Errorf("--%s is empty", f.Name)
-		}
-	})
-	a.parsed = err == nil
-	return err
-}
-
-// positional checks a command's arguments against its usage line, where NAME is
-// required, [NAME] is optional, and NAME... repeats.
-func positional(cmd *cobra.Command, args []string) error {
-	words := strings.Fields(cmd.Use)[1:]
-	for i, word := range words {
-		switch {
-		case i >= len(args) && !strings.HasPrefix(word, "["):
-			return fmt.Errorf("%s is missing: the usage is `wsfsd %s`", strings.TrimSuffix(word, "..."), cmd.Use)
-		case i < len(args) && args[i] == "":
-			return fmt.Errorf("%s is empty", strings.Trim(word, "[]."))
-		}
-	}
-	if len(args) > len(words) && !strings.HasSuffix(strings.TrimSuffix(cmd.Use, "]"), "...") {
-		return fmt.Errorf("unexpected argument %q: the usage is `wsfsd %s`", args[len(words)], cmd.Use)
-	}
-	return nil
-}
-
-// checkText refuses text that JSON would alter on its way to the server.
-func checkText(texts ...string) error {
-	for _, s := range texts {
-		if !utf8.ValidString(s) {
-			return control.Errorf(control.Invalid, "%q is not UTF-8", s).WithHint("Convert it with iconv, or use a UTF-8 locale.")
-		}
-	}
-	return nil
 }

@@ -38,7 +38,9 @@ func (a *app) onSession(cmd *cobra.Command) *cobra.Command {
 }
 
 func (a *app) completeSession(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 {
+	if len(args) == 1 && strings.HasSuffix(cmd.Use, " DIR") {
+		return nil, cobra.ShellCompDirectiveFilterDirs
+	} else if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), time.Second)

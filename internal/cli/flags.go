@@ -76,3 +76,8 @@ func (f choiceFlag[T]) words() []string {
 	}
 	return words
 }
+
+func onWorkspace(cmd *cobra.Command, name *string) *cobra.Command {
+	cmd.Flags().StringVar(name, "workspace", "", "the workspace `W`, if the server has several")
+	return cmd
+}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -54,11 +53,11 @@ func (c *confinementFlags) confinement() (control.Confinement, error) {
 		}
 	}
 	for _, path := range c.show {
-		abs, err := filepath.Abs(path)
+		abs, err := absolute(path)
 		if err != nil {
 			return out, err
 		}
-		out.Show = append(out.Show, control.Path(abs))
+		out.Show = append(out.Show, abs)
 	}
 	return out, nil
 }
@@ -76,14 +75,17 @@ func (c *confinementFlags) check(command string) (*control.Check, error) {
 }
 
 func (a *app) runCommand() *cobra.Command {
+	const dashHint = "Put -- before the command, as in: wsfsd run fix-login -- ls -l"
 	var (
 		flags     confinementFlags
 		dir       string
 		maxOutput sizeFlag
 	)
 	cmd := a.onSession(&cobra.Command{
-		Use:   "run NAME -- CMD...",
-		Short: "Run a command in a session",
+		Use:         "run NAME -- CMD...",
+		Short:       "Run a command in a session",
+		SuggestFor:  []string{"exec"},
+		Annotations: map[string]string{strayFlagHint: dashHint},
 		Long: `Run a command in a sandbox whose working directory is the session.
 
 It sees the session, a HOME that stays with the session, and the system's programs.
@@ -115,7 +117,7 @@ command's status, or 124 after a timeout. With --json it prints events, one a li
 	})
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) < 2 || cmd.ArgsLenAtDash() != 1 {
-			return fmt.Errorf("the usage is `wsfsd %s`", cmd.Use)
+			return control.Errorf(control.Invalid, "the usage is `wsfsd %s`", cmd.Use).WithHint(dashHint)
 		}
 		return nil
 	}

@@ -11,9 +11,11 @@ import (
 func (a *app) searchCommand() *cobra.Command {
 	var req control.SearchRequest
 	cmd := a.onSession(&cobra.Command{
-		Use:   "search NAME PATTERN [PATH...]",
-		Short: "Find text in a session's files",
-		Long:  "Find the lines that hold PATTERN, in every file that is not binary.",
+		Use:         "search NAME PATTERN [PATH...]",
+		Short:       "Find text in a session's files",
+		SuggestFor:  []string{"grep"},
+		Annotations: map[string]string{strayFlagHint: "Put -- before a PATTERN that starts with a hyphen. `wsfsd search --help` lists the flags."},
+		Long:        "Find the lines that hold PATTERN, in every file that is not binary.",
 		Example: `  wsfsd search fix-login 'login(' src
   wsfsd search fix-login -E 'func \w+Handler' -g '*.go'`,
 		RunE: func(cmd *cobra.Command, args []string) error {

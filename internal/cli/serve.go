@@ -13,11 +13,12 @@ import (
 
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/server"
+	"github.com/wsfsd/wsfsd/workspace"
 )
 
 type serveFlags struct {
 	server.Config
-	source
+	served
 	listen    map[control.Protocol]*string
 	logLevel  string
 	logFormat string
@@ -26,8 +27,9 @@ type serveFlags struct {
 func (a *app) serveCommand() *cobra.Command {
 	f := serveFlags{listen: map[control.Protocol]*string{}}
 	cmd := &cobra.Command{
-		Use:   "serve [REPO]",
-		Short: "Serve a repository",
+		Use:        "serve [REPO]",
+		Short:      "Serve a repository",
+		SuggestFor: []string{"start", "init"},
 		Long: `Serve a git repository or a plain directory, until SIGINT or SIGTERM.
 
 REPO may also be a git URL, github:OWNER/REPO, s3://BUCKET/PREFIX or memory:.
@@ -63,13 +65,15 @@ An ADDR is HOST:PORT (port 0 picks a free one), unix:PATH or off.`,
 	flags.BoolVar(&f.AllowRemote, "allow-remote", false, "allow addresses that are not loopback")
 	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve S3 and HTTP over TLS, with the PEM certificate chain in `FILE`")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "the `FILE` with that certificate's key")
-	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	addChoice(cmd, &f.logLevel, "log-level", "the least severe level to log", "info", "debug", "warn", "error")
 	addChoice(cmd, &f.logFormat, "log-format", "the format of the log, on stderr", "text", "json")
 	return cmd
 }
 
 func (a *app) serve(ctx context.Context, f serveFlags) error {
+	if (f.TLSCert == "") != (f.TLSKey == "") {
+		return control.Errorf(control.Invalid, "TLS needs both --tls-cert and --tls-key")
+	}
 	config := f.Config
 	config.Version, config.Listen = version(), map[control.Protocol]control.Address{}
 	for proto, addr := range f.listen {
@@ -130,6 +134,9 @@ func (a *app) newLogger(levelName, format string) (*slog.Logger, error) {
 // greet says what is served and, after the first start, what to type next.
 func (a *app) greet(p *page, g server.Greeting) {
 	p.table(serverRows(g.Status))
+	if g.Status.Workspaces[0].Kind == string(workspace.KindEmpty) {
+		p.line("\nThis folder is in no git repository, so none of its files are served. To serve them: wsfsd serve .")
+	}
 	if g.Session == "" {
 		return
 	}

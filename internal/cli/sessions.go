@@ -16,8 +16,9 @@ import (
 func (a *app) newCommand() *cobra.Command {
 	req := control.NewRequest{Owner: &vfs.Owner{UID: uint32(os.Getuid()), GID: uint32(os.Getgid())}}
 	cmd := &cobra.Command{
-		Use:   "new NAME",
-		Short: "Start a session",
+		Use:        "new NAME",
+		Short:      "Start a session",
+		SuggestFor: []string{"create"},
 		Long: `Start a session: a private, durable view of one commit.
 
 NAME is also its S3 bucket, so it is 3 to 63 lower-case letters, digits and hyphens.`,
@@ -44,15 +45,15 @@ NAME is also its S3 bucket, so it is 3 to 63 lower-case letters, digits and hyph
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&req.Workspace, "workspace", "", "the workspace `W`, if the server has several")
 	f.StringVar(&req.At, "at", "", "start at the commit, branch or tag `REV` (default the workspace's head)")
 	f.BoolVar(&req.ReadOnly, "read-only", false, "refuse every write")
 	f.Var((*ownerFlag)(req.Owner), "owner", "who owns the commit's files")
+	f.Lookup("owner").DefValue = "yours" // the manual page is made on another machine
 	f.BoolVar(&req.Scratch, "scratch", false, "never wait for the disk: writes survive a crash of the server, but not a power cut")
 	f.BoolVar(&req.Git, "git", false, "give the session a private .git, so that git works inside it")
 	f.Var((*sizeFlag)(&req.Quota), "quota", "the most that the session may store (default half of the free disk)")
 	f.StringArrayVar(&req.Only, "only", nil, "hide all that does not match `GLOB` (repeatable)")
-	return cmd
+	return onWorkspace(cmd, &req.Workspace)
 }
 
 func (a *app) lsCommand() *cobra.Command {
@@ -136,8 +137,9 @@ func (a *app) forkCommand() *cobra.Command {
 func (a *app) closeCommand() *cobra.Command {
 	var req control.CloseRequest
 	cmd := a.onSession(&cobra.Command{
-		Use:   "close NAME",
-		Short: "End a session",
+		Use:        "close NAME",
+		Short:      "End a session",
+		SuggestFor: []string{"rm", "remove", "delete", "discard"},
 		Long: `End a session, and free its space.
 
 A session that holds anything that is in no commit, ignored files included, needs --discard.`,

@@ -78,6 +78,9 @@ func (a *app) logCommand() *cobra.Command {
 		Short: "List the workspace's commits, newest first",
 		Args:  positional,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if req.Limit == 0 { // which the API takes for its default
+				return control.Errorf(control.Invalid, "--limit must be above zero")
+			}
 			return ask(cmd.Context(), a, control.OpLog, req, func(p *page, log []control.LogEntry) {
 				var rows [][]string
 				for _, e := range log {
@@ -90,6 +93,6 @@ func (a *app) logCommand() *cobra.Command {
 		},
 	}
 	onWorkspace(cmd, &req.Workspace)
-	cmd.Flags().IntVarP(&req.Limit, "limit", "n", 20, "list at most `N` commits")
+	cmd.Flags().IntVarP(&req.Limit, "limit", "n", control.DefaultLog, "list at most `N` commits")
 	return cmd
 }

@@ -20,8 +20,7 @@ type Service interface {
 	Names(context.Context, None) ([]string, error)
 	List(context.Context, None) ([]ListedSession, error)
 	Access(context.Context, AccessRequest) (Access, error)
-	AdminAccess(context.Context, None) (S3Access, error)
-	AdminToken(context.Context, None) (AdminToken, error)
+	AdminAccess(context.Context, AdminRequest) (AdminAccess, error)
 	Changes(context.Context, SessionRequest) (Changes, error)
 	Diff(context.Context, DiffRequest, func(Chunk) error) error
 	Commit(context.Context, CommitRequest) (Committed, error)
@@ -42,8 +41,7 @@ var (
 	OpNames       = unary("names", "List the names of the sessions.", Service.Names)
 	OpList        = unary("list", "List the sessions, with their changes and overlaps.", Service.List)
 	OpAccess      = unary("access", "Get or replace a session's key.", Service.Access)
-	OpAdminAccess = unary("admin-access", "Get the S3 key that opens every session.", Service.AdminAccess)
-	OpAdminToken  = unary("admin-token", "Get the bearer token that may call every operation.", Service.AdminToken)
+	OpAdminAccess = unary("admin-access", "Get or replace the admin key.", Service.AdminAccess)
 	OpChanges     = unary("changes", "List what a commit would hold.", Service.Changes)
 	OpDiff        = stream("diff", "Print what a commit would hold.", Service.Diff)
 	OpCommit      = unary("commit", "Land a session's changes.", Service.Commit)
@@ -62,7 +60,7 @@ func Operations() []Operation {
 	return []Operation{
 		OpShell, OpReadText, OpWriteText, OpEditText, OpSessionSources,
 		OpExec, OpExecInput, OpMount, OpUnmount, OpAttach, OpCollect, OpDetach,
-		OpStat, OpReadDir, OpGlob, OpSearch, OpMkdir, OpCopy, OpMove, OpRemove, OpAdminToken,
+		OpStat, OpReadDir, OpGlob, OpSearch, OpMkdir, OpCopy, OpMove, OpRemove,
 		OpStatus, OpNew, OpNames, OpList, OpAccess, OpAdminAccess, OpChanges, OpDiff, OpCommit,
 		OpRebase, OpFork, OpCheckpoint, OpHistory, OpRollback, OpClose, OpWatch, OpLog,
 		OpSources, OpSync, OpPublish, OpSnapshot,

@@ -6,12 +6,6 @@ import (
 	"github.com/wsfsd/wsfsd/vfs"
 )
 
-// AdminToken is the bearer token that may call every operation.
-type AdminToken struct {
-	Token string `json:"token"`
-	URL   string `json:"url"` // as in Access
-}
-
 type keyInContext struct{}
 
 // WithKey marks a request as made with a session's token.

@@ -124,6 +124,18 @@ type Access struct {
 	Listen   map[Protocol]Address `json:"listen"`
 }
 
+// AdminRequest asks for the admin key.
+type AdminRequest struct {
+	Rotate bool `json:"rotate,omitempty"` // first withdraw the present one
+}
+
+// AdminAccess is the admin key. Its token may call every operation, and its S3 key opens every session.
+type AdminAccess struct {
+	Token string   `json:"token"`
+	URL   string   `json:"url"` // as in Access
+	S3    S3Access `json:"s3"`
+}
+
 // S3Access is what an S3 client needs.
 type S3Access struct {
 	Endpoint  string `json:"endpoint"` // a URL, or unix:PATH, or "" if S3 is off
@@ -260,8 +272,11 @@ type Event struct {
 // LogRequest asks for a workspace's newest commits.
 type LogRequest struct {
 	Workspace string `json:"workspace,omitempty"`
-	Limit     int    `json:"limit"`
+	Limit     int    `json:"limit,omitempty"` // by default DefaultLog
 }
+
+// DefaultLog is the default of LogRequest.Limit.
+const DefaultLog = 20
 
 // LogEntry is one commit.
 type LogEntry struct {

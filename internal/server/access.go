@@ -34,10 +34,6 @@ func (s *server) Access(_ context.Context, req control.AccessRequest) (control.A
 	}, nil
 }
 
-func (s *server) AdminAccess(context.Context, control.None) (control.S3Access, error) {
-	return s.s3Access(s.adminCredentials(), ""), nil
-}
-
 func (s *server) s3Access(c vfs.Credentials, bucket string) control.S3Access {
 	access := control.S3Access{Endpoint: s.endpoint(control.S3), Bucket: bucket, AccessKey: c.AccessKey, SecretKey: c.SecretKey, Region: region}
 	if s.cert != nil {

@@ -12,16 +12,9 @@ import (
 )
 
 // buckets is what the --all key opens: every session, as a bucket.
-type buckets struct {
-	*server
-	credentials vfs.Credentials
-}
+type buckets struct{ *server }
 
-func newBuckets(s *server) buckets { return buckets{s, s.adminCredentials()} }
-
-func (s *server) adminCredentials() vfs.Credentials { return s.sessions.AdminKey().Credentials("") }
-
-func (b buckets) Credentials() vfs.Credentials { return b.credentials }
+func (b buckets) Credentials() vfs.Credentials { return b.admin.credentials() }
 
 func (b buckets) Buckets() []s3gw.Bucket {
 	var all []s3gw.Bucket

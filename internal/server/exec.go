@@ -64,7 +64,7 @@ func (s *server) openLocal(ctx context.Context) (err error) {
 
 // secrets lists what would give a workspace's commands a key or another session's files.
 func (s *server) secrets(workspace string) []string {
-	paths := slices.Concat([]string{string(s.State), s.TLSKey, s.ConfigFile}, s.Private, s.mounts.dirs(), s.attachments.Dirs())
+	paths := slices.Concat(s.ownFiles(), s.mounts.dirs(), s.attachments.Dirs())
 	for _, w := range s.workspaces {
 		if w.Name() != workspace {
 			paths = append(paths, w.Describe().Location, w.Describe().GitDir)
@@ -129,8 +129,12 @@ func (s *server) Exec(ctx context.Context, req control.ExecRequest, send func(co
 	if err := send(control.ExecEvent{ID: id}); err != nil {
 		return err
 	}
-	result, err := runtime.Exec(c.ctx, s.commands.runtimes[sn.Workspace().Name()], sn, cmd)
+	rt := s.commands.runtimes[sn.Workspace().Name()]
+	result, err := runtime.Exec(c.ctx, rt, sn, cmd)
 	if err != nil {
+		if _, launched := rt.(runtime.Launcher); launched && errors.Is(err, runtime.ErrCannotStart) {
+			return control.Errorf(control.Failed, "%v", err).WithHint("Check the runtime's command in the config file.")
+		}
 		return s.explain(explainExec(err), req.Name)
 	}
 	return send(control.ExecEvent{Exit: (*control.Exit)(&result)})
@@ -143,7 +147,7 @@ func explainExec(err error) error {
 	case errors.Is(err, runtime.ErrBadCommand):
 		return control.Errorf(control.Invalid, "%v", err)
 	case errors.Is(err, runtime.ErrCannotStart):
-		return control.Errorf(control.Failed, "%v", err).WithHint("Put that right. Where nothing can be mounted, `wsfsd attach` works through a plain directory.")
+		return control.Errorf(control.Failed, "%v", err).WithHint("%s", hintCannotMount)
 	}
 	return err
 }

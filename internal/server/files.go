@@ -110,11 +110,8 @@ func (s *server) Search(ctx context.Context, req control.SearchRequest) (control
 	left := cmp.Or(req.Limit, control.DefaultMatches)
 	q := vfs.Query{
 		Pattern: req.Pattern, Regexp: req.Regexp, IgnoreCase: req.IgnoreCase, Word: req.Word, WholeLine: req.WholeLine, Invert: req.Invert,
-		Globs: req.Globs, Before: req.Context, After: req.Context,
+		Paths: texts(req.Paths), Globs: req.Globs, Before: req.Context, After: req.Context,
 		Limit: left + 1, // one more tells whether that was all
-	}
-	for _, p := range req.Paths {
-		q.Paths = append(q.Paths, string(p))
 	}
 	err := s.withTree(ctx, req.Name, func(tree vfs.Tree) error {
 		for file, err := range tree.Search(ctx, q) {

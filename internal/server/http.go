@@ -22,17 +22,14 @@ func (s *server) newHTTP(stopping context.Context) *api.Server {
 		workspaces[w.Name()] = w
 	}
 	config := api.Config{
-		Backend: s.backend(stopping), Exports: s.sessions.Exports(), AdminToken: func() string { return s.adminCredentials().Token },
+		Backend: s.backend(stopping), Exports: s.sessions.Exports(), AdminToken: func() string { return s.admin.credentials().Token },
 		Hosts: s.HTTPHosts, Public: routes.New(s.Routes, workspaces, log), Log: log,
 	}
+	config.Service = withdrawable{config.Service, s.admin}
 	if s.cert != nil {
 		config.Certificate = s.cert.leaf
 	}
 	return api.New(config)
-}
-
-func (s *server) AdminToken(context.Context, control.None) (control.AdminToken, error) {
-	return control.AdminToken{Token: s.adminCredentials().Token, URL: s.endpoint(control.HTTP)}, nil
 }
 
 // sessionFor finds a session that the request may use. A session's token is told

@@ -72,7 +72,7 @@ func startSite(t *testing.T) site {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { s.check(<-ended) })
-	token, err := control.OpAdminToken.Call(t.Context(), control.NewClient(config.State.Socket()), control.None{})
+	token, err := control.OpAdminAccess.Call(t.Context(), control.NewClient(config.State.Socket()), control.AdminRequest{})
 	s.check(err)
 	s.admin = token.Token
 	s.want(200, s.admin, "POST /v1/new", `{"name":"one"}`)
@@ -318,5 +318,28 @@ func TestDescriptionFitsTheAnswers(t *testing.T) {
 		op := doc.Paths[path]["post"]
 		fits(op.RequestBody, request)
 		fits(op.Responses["200"], s.want(200, s.admin, "POST "+path, request).body)
+	}
+}
+
+func TestRotatingTheAdminKeyCutsOffItsTokenAndItsWatches(t *testing.T) {
+	s := startSite(t)
+	token := s.token(`{"name":"one"}`)
+	const watch = `{"name":"one","after":"unknown"}` // which is answered at once, with a reset
+	admins, sessions := s.send(s.admin, "POST /v1/watch", watch), s.send(token, "POST /v1/watch", watch)
+	defer admins.Body.Close()
+	defer sessions.Body.Close()
+
+	var next control.AdminAccess
+	s.check(json.Unmarshal([]byte(s.want(200, s.admin, "POST /v1/admin-access", `{"rotate":true}`).body), &next))
+	s.want(401, s.admin, "POST /v1/names", "")
+	s.want(200, next.Token, "POST /v1/log", "")
+	rest, err := io.ReadAll(admins.Body)
+	if s.check(err); !strings.Contains(string(rest), "withdrawn") {
+		t.Errorf("the old token's watch ended with %s", rest)
+	}
+	s.want(200, next.Token, "POST /v1/close", `{"name":"one"}`)
+	rest, err = io.ReadAll(sessions.Body)
+	if s.check(err); !strings.Contains(string(rest), `"done":true`) {
+		t.Errorf("a session's watch ended with %s", rest)
 	}
 }

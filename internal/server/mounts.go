@@ -8,12 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/fusefs"
 	"github.com/wsfsd/wsfsd/session"
 )
+
+const hintCannotMount = "`wsfsd doctor` says what this machine lacks. Where nothing can be mounted, `wsfsd attach` works through a plain directory."
 
 // mounts is the sessions that are mounted on this machine.
 type mounts struct {
@@ -94,8 +97,7 @@ func (s *server) Mount(_ context.Context, req control.MountRequest) (none contro
 	}
 	m, err := fusefs.MountSession(sn, dir, req.AllowOther, s.Logger.With("protocol", "fuse", "session", req.Name))
 	if err != nil {
-		return none, control.Errorf(control.Failed, "cannot mount on %s: %v", req.Dir, err).
-			WithHint("Put that right. Where nothing can be mounted, `wsfsd attach` works through a plain directory.")
+		return none, control.Errorf(control.Failed, "cannot mount on %s: %v", req.Dir, err).WithHint("%s", hintCannotMount)
 	}
 	s.mounts.byDir[dir] = mount{m, sn}
 	s.Logger.Info("mounted a session", "session", req.Name, "dir", dir)
@@ -123,7 +125,10 @@ func (s *server) Unmount(_ context.Context, req control.UnmountRequest) (none co
 	m, ok := s.mounts.byDir[dir]
 	if !ok {
 		e := control.Errorf(control.NotFound, "this server has no mount on %s", req.Dir)
-		return none, e.WithHint("Its mounts are %q.", slices.Sorted(maps.Keys(s.mounts.byDir)))
+		if len(s.mounts.byDir) == 0 {
+			return none, e.WithHint("It has none at all. A mount of NFS or 9P ends with umount.")
+		}
+		return none, e.WithHint("Its mounts are: %s", strings.Join(slices.Sorted(maps.Keys(s.mounts.byDir)), ", "))
 	}
 	if err := m.Unmount(req.Force); err != nil {
 		return none, control.Errorf(control.Failed, "%v", err).WithHint("Leave the directory and close its files, or pass --force.")

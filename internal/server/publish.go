@@ -29,7 +29,7 @@ func (s *server) Publish(ctx context.Context, req control.PublishRequest) (contr
 	if err != nil {
 		return control.Published{}, s.explain(err, "")
 	}
-	return s.publish(ctx, o, at, req, "wsfsd publish")
+	return s.publish(ctx, o, at, req, publishCommand(req.At))
 }
 
 func (s *server) Snapshot(ctx context.Context, req control.SnapshotRequest) (control.Published, error) {
@@ -46,7 +46,7 @@ func (s *server) Snapshot(ctx context.Context, req control.SnapshotRequest) (con
 	} else if err != nil {
 		return control.Published{}, s.explain(err, "")
 	}
-	again := "wsfsd publish --at " + req.Name
+	again := publishCommand(req.Name)
 	if req.DryRun {
 		again = "wsfsd snapshot " + req.Name
 	}
@@ -58,9 +58,19 @@ func (s *server) Snapshot(ctx context.Context, req control.SnapshotRequest) (con
 	return published, err
 }
 
+func publishCommand(at string) string {
+	if at == "" {
+		return "wsfsd publish"
+	}
+	return "wsfsd publish --at " + at
+}
+
 // publish goes on past a target that fails, and reports the first failure. again is the command to repeat it.
 func (s *server) publish(ctx context.Context, o *outside, at workspace.Revision, req control.PublishRequest, again string) (control.Published, error) {
 	published := control.Published{Commit: hashText(at.Commit), Targets: []control.PublishedTarget{}}
+	if len(s.workspaces) > 1 {
+		again += " --workspace " + o.Name()
+	}
 	var failure *control.Error
 	for _, p := range o.publishers {
 		r, err := p.Run(ctx, at, publish.Options{DryRun: req.DryRun, Adopt: req.Adopt})

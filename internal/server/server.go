@@ -7,10 +7,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
+	"os"
+	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/wsfsd/wsfsd/internal/attach"
@@ -32,8 +34,6 @@ const (
 	// drainTime bounds how long a stalled client can delay a stop.
 	drainTime = 10 * time.Second
 
-	expiryInterval = time.Hour
-
 	// firstSession is the session that the first start makes.
 	firstSession = "main"
 )
@@ -48,7 +48,7 @@ type Config struct {
 	CacheMemory, CacheDisk int64                     // zero picks the default
 	Runtimes               map[string]config.Runtime // by workspace. The default is a plain sandbox.
 	Outside                map[string]Outside        // by workspace
-	ConfigFile             string                    // kept out of sandboxes
+	ConfigFile             string                    // kept from sessions and sandboxes
 	ReadOnly               bool
 	// Listen is what the user typed. A protocol that is absent is off, unless routes need it.
 	Listen          map[control.Protocol]control.Address
@@ -85,6 +85,7 @@ type server struct {
 	workspaces []*workspace.Workspace
 	outsides   map[*workspace.Workspace]*outside
 	sessions   *session.Manager
+	admin      *admin
 	gateway    *s3gw.Gateway
 	frontEnds  map[control.Protocol]frontEnd
 
@@ -137,10 +138,15 @@ func Run(ctx context.Context, config Config) (err error) {
 
 func (s *server) close() error {
 	var errs []error
-	for i := len(s.closers) - 1; i >= 0; i-- {
-		errs = append(errs, s.closers[i]())
+	for _, undo := range slices.Backward(s.closers) {
+		errs = append(errs, undo())
 	}
 	return errors.Join(errs...)
+}
+
+// ownFiles lists the files and folders that hold the server's secrets. No workspace, source or sandbox may show them.
+func (s *server) ownFiles() []string {
+	return slices.DeleteFunc(append([]string{string(s.State), s.ConfigFile, s.TLSKey}, s.Private...), func(path string) bool { return path == "" })
 }
 
 // open recovers the state.
@@ -153,7 +159,7 @@ func (s *server) open(ctx context.Context) (err error) {
 	for _, opts := range s.Workspaces {
 		opts.StateDir, opts.Cache, opts.Log = s.State.Workspace(opts.Name), cache, s.Logger
 		opts.ReadOnly = opts.ReadOnly || s.ReadOnly
-		opts.Exclude = append([]string{string(s.State)}, s.Private...)
+		opts.Exclude = s.ownFiles()
 		w, err := workspace.Open(ctx, opts)
 		if err != nil {
 			if ctx.Err() != nil {
@@ -162,6 +168,8 @@ func (s *server) open(ctx context.Context) (err error) {
 			hint := "`wsfsd doctor`, run inside a repository, checks that it can be served."
 			if remote.IsURL(opts.Store) {
 				hint = "Check the store's address and secrets, and start again."
+			} else if _, err := os.Stat(opts.Store); opts.Store != "" && errors.Is(err, fs.ErrNotExist) {
+				hint = "Correct the path, or make an empty store there with `git init --bare`."
 			}
 			return control.Errorf(control.Failed, "open the workspace %s: %v", opts.Name, err).WithHint("%s", hint)
 		}
@@ -176,6 +184,9 @@ func (s *server) open(ctx context.Context) (err error) {
 			WithHint("`wsfsd fsck` checks the state. To start afresh beside it, pass another --state DIR.")
 	}
 	s.closers = append(s.closers, s.sessions.Shutdown)
+	if s.admin, err = openAdmin(s.State); err != nil {
+		return err
+	}
 	if err := s.openLocal(ctx); err != nil {
 		return err
 	}
@@ -189,7 +200,7 @@ func (s *server) open(ctx context.Context) (err error) {
 	if err := nfs.Recover(s.State.NFSClients(), keys); err != nil {
 		return err
 	}
-	s.gateway = s3gw.New(s3gw.Config{Exports: exports, Admin: newBuckets(s), Log: s.Logger.With("protocol", control.S3)})
+	s.gateway = s3gw.New(s3gw.Config{Exports: exports, Admin: buckets{s}, Log: s.Logger.With("protocol", control.S3)})
 	s.frontEnds = map[control.Protocol]frontEnd{
 		control.NineP: proto9p.NewServer(exports, s.Logger.With("protocol", control.NineP)),
 		control.NFS:   nfs,
@@ -270,36 +281,4 @@ func (s *server) noteUncommittedEdits(ctx context.Context) {
 				"path", w.Describe().Location)
 		}
 	}
-}
-
-// expireUploads also runs at the start, or a server that is restarted often would never do it.
-func (s *server) expireUploads(ctx context.Context) {
-	ticker := time.NewTicker(expiryInterval)
-	defer ticker.Stop()
-	for {
-		for _, sn := range s.sessions.List() {
-			if ctx.Err() != nil {
-				return
-			}
-			if err := s.expireUploadsOf(sn); err != nil {
-				s.Logger.Warn("could not expire old uploads", "session", sn.Name(), "error", err)
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-	}
-}
-
-func (s *server) expireUploadsOf(sn *session.Session) error {
-	export := sn.Export(false)
-	if vfs.IsReadOnly(export.FS) {
-		return nil
-	}
-	if err := s.gateway.ExpireUploads(export); !errors.Is(err, syscall.ESTALE) { // closed meanwhile
-		return err
-	}
-	return nil
 }

@@ -117,12 +117,17 @@ type stoppable struct {
 }
 
 func (s stoppable) Watch(ctx context.Context, req control.WatchRequest, send func(control.Event) error) error {
+	return runUntil(ctx, s.stopping, func(ctx context.Context) error { return s.Service.Watch(ctx, req, send) },
+		control.Errorf(control.Unavailable, "the server is stopping").WithHint("Start it again, and resume with --after CURSOR."))
+}
+
+// runUntil cancels run when until ends, and then returns ended.
+func runUntil(ctx, until context.Context, run func(context.Context) error, ended error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.stopping, cancel)()
-	err := s.Service.Watch(ctx, req, send)
-	if s.stopping.Err() != nil {
-		return control.Errorf(control.Unavailable, "the server is stopping").WithHint("Start it again, and resume with --after CURSOR.")
+	defer context.AfterFunc(until, cancel)()
+	if err := run(ctx); until.Err() == nil {
+		return err
 	}
-	return err
+	return ended
 }

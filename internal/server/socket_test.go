@@ -28,7 +28,7 @@ func TestCommandWaitsForStartWhileStatusFails(t *testing.T) {
 			client := control.NewClient(s.State.Socket())
 			answer := make(chan error, 1)
 			go func() {
-				_, err := control.OpLog.Call(t.Context(), client, control.LogRequest{})
+				_, err := control.OpLog.Call(t.Context(), client, control.LogRequest{Limit: -1})
 				answer <- err
 			}()
 			if _, err := control.OpStatus.Call(t.Context(), client, control.None{}); err == nil || control.AsError(err).Kind != control.Unavailable {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"slices"
 
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/vfs"
@@ -34,12 +33,13 @@ type outside struct {
 // openOutside makes no request, so a source that is down does not keep the server from starting.
 func (s *server) openOutside(w *workspace.Workspace, cache *workspace.Cache) (err error) {
 	o, config, dir := &outside{Workspace: w}, s.Outside[w.Name()], s.State.Workspace(w.Name())
-	exclude := append([]string{string(s.State)}, s.Private...)
 	fail := func(err error) error {
 		return control.Errorf(control.Failed, "the workspace %s: %v", w.Name(), err).WithHint("Put the config file right, and start again.")
 	}
-	// Whoever could write the config file could name secrets and commands, and the store holds what rules hide.
-	exclude = slices.DeleteFunc(append(exclude, s.ConfigFile, s.TLSKey, w.Describe().GitDir), func(path string) bool { return path == "" })
+	exclude := s.ownFiles()
+	if gitDir := w.Describe().GitDir; gitDir != "" { // it holds what rules hide
+		exclude = append(exclude, gitDir)
+	}
 	for _, spec := range config.Sources {
 		m, err := spec.Open(source.Host{Dir: filepath.Join(dir, "sources", spec.Name), Cache: cache, Exclude: exclude})
 		if err != nil {
@@ -132,7 +132,7 @@ func (s *server) explainSync(err error) error {
 	case conflict != nil && len(conflict.Paths) > 0:
 		e := control.Errorf(control.Conflict, "%s:", conflict.Reason)
 		e.Paths = control.Paths(conflict.Paths)
-		return e.WithHint("Nothing was changed. Move the edits elsewhere, or overwrite them with `wsfsd sync --force`.")
+		return e.WithHint("Nothing was changed. Move the edits elsewhere, or add --force to overwrite them.")
 	}
 	return s.explain(err, "")
 }

@@ -59,14 +59,14 @@ func stallWarning(d workspace.Description) string {
 }
 
 func (s *server) Log(ctx context.Context, req control.LogRequest) ([]control.LogEntry, error) {
-	if req.Limit < 1 || req.Limit > maxLog {
+	if req.Limit < 0 || req.Limit > maxLog {
 		return nil, control.Errorf(control.Invalid, "the limit must be from 1 to %d", maxLog)
 	}
 	w, err := s.workspace(req.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	commits, err := w.Log(ctx, req.Limit)
+	commits, err := w.Log(ctx, cmp.Or(req.Limit, control.DefaultLog))
 	if err != nil {
 		return nil, s.explain(fmt.Errorf("read the history of %s: %w", w.Name(), err), "")
 	}

@@ -44,6 +44,9 @@ func (d Dir) Socket() string { return d.join("control.sock") }
 // Sessions returns the folder of the session manager.
 func (d Dir) Sessions() string { return d.join("sessions") }
 
+// AdminKey returns the file that holds the admin key.
+func (d Dir) AdminKey() string { return d.join("admin-key") }
+
 // Attachments returns the folder that records the attached directories.
 func (d Dir) Attachments() string { return d.join("attached") }
 
@@ -154,6 +157,23 @@ func (d Dir) stamp(file *os.File) error {
 		return err
 	}
 	return errors.Join(file.Sync(), syncDir(string(d)), syncDir(filepath.Dir(string(d))))
+}
+
+// Replace gives a private file of a claimed directory new content, whole and durably.
+func Replace(path string, content []byte) error {
+	temp := path + ".new"
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
 }
 
 func syncDir(path string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/wsfsd/wsfsd/internal/config"
 	"github.com/wsfsd/wsfsd/internal/control"
@@ -19,19 +20,21 @@ import (
 // does not come from the repository's path, so that the repository can move.
 const defaultWorkspace = "default"
 
-// source is what serve was told to serve.
-type source struct {
+// served is what serve was told to serve.
+type served struct {
 	repo, configFile, branch string
 	access                   remote.Access
 }
 
 // configure adds the workspaces to c. It returns the real path or the URL that they come
 // from, which picks the default state directory.
-func (s source) configure(c *server.Config) (origin string, err error) {
+func (s served) configure(c *server.Config) (origin string, err error) {
 	switch {
 	case s.configFile != "" && (s.repo != "" || s.branch != ""):
 		return "", control.Errorf(control.Invalid, "--config cannot be combined with a REPO or --branch").
 			WithHint("Set store and branch in the config file.")
+	case s.branch != "" && !config.IsBranchName(s.branch):
+		return "", control.Errorf(control.Invalid, "--branch %q: git does not allow this as the name of a branch", s.branch)
 	case s.access != remote.Access{} && !isRemote(s.repo):
 		return "", control.Errorf(control.Invalid, "--token-env, --endpoint and --region apply only to a REPO that is a URL").
 			WithHint("With --config, set token_env, endpoint and region in the file.")
@@ -65,6 +68,8 @@ func findRepo(repo string) (string, error) {
 	switch {
 	case err == nil && strings.HasSuffix(path, ".toml") && !isDir(path):
 		return "", control.Errorf(control.Invalid, "%s is not a repository", repo).WithHint("For a config file, pass --config %s.", quote(repo))
+	case err == nil && !isDir(path):
+		err = syscall.ENOTDIR
 	case err == nil:
 		return path, nil
 	}
@@ -91,7 +96,7 @@ func findEnclosing() (string, error) {
 	return place.Repo, nil
 }
 
-func (s source) configureFromFile(c *server.Config) (origin string, err error) {
+func (s served) configureFromFile(c *server.Config) (origin string, err error) {
 	file, err := config.Load(s.configFile)
 	if err != nil {
 		return "", control.Errorf(control.Failed, "%v", err).WithHint("Put the config file right, and start again.")
