@@ -97,30 +97,37 @@ func (a *app) findState(search func(statedir.Home, statedir.Place) (statedir.Dir
 
 // connect finds the server, and waits up to patience for one that is about to start.
 func (a *app) connect(ctx context.Context, patience time.Duration) (*control.Client, error) {
-	dir, named, err := a.findState(func(h statedir.Home, p statedir.Place) (statedir.Dir, error) {
-		dir, borrowed, err := h.FindRunning(ctx, p, patience, func(d statedir.Dir) bool { return serves(ctx, d, p.Repo) })
-		if borrowed {
-			a.note("this repository has no server, so this goes to the only one running, in %s", dir)
-		}
+	dir, borrowed, err := a.findServer(ctx, patience)
+	if err != nil {
+		return nil, err
+	}
+	if borrowed {
+		a.note("this repository has no server, so this goes to the only one running, in %s", dir)
+	}
+	return control.NewClient(dir.Socket()), nil
+}
+
+// findServer reports a server as borrowed if it serves another repository than the enclosing one.
+func (a *app) findServer(ctx context.Context, patience time.Duration) (dir statedir.Dir, borrowed bool, err error) {
+	dir, named, err := a.findState(func(h statedir.Home, p statedir.Place) (dir statedir.Dir, err error) {
+		dir, borrowed, err = h.FindRunning(ctx, p, patience, func(d statedir.Dir) bool { return serves(ctx, d, p.Repo) })
 		return dir, err
 	})
 	if err == nil && named {
 		err = dir.Await(ctx, patience)
 	}
 	switch {
-	case err == nil:
-		return control.NewClient(dir.Socket()), nil
 	case errors.Is(err, statedir.ErrNoServer) && named:
-		return nil, control.Errorf(control.Unavailable, "%v", err).
+		err = control.Errorf(control.Unavailable, "%v", err).
 			WithHint("Start one with `wsfsd serve --state %s`.", quote(string(dir)))
 	case errors.Is(err, statedir.ErrNoServer):
-		return nil, control.Errorf(control.Unavailable, "%v", err).
+		err = control.Errorf(control.Unavailable, "%v", err).
 			WithHint("Start one with `wsfsd serve` in your repository. If it was started with --state, pass the same --state here.")
 	case errors.Is(err, fs.ErrPermission):
-		return nil, control.Errorf(control.Failed, "the state directory %s is private to another user", dir).
+		err = control.Errorf(control.Failed, "the state directory %s is private to another user", dir).
 			WithHint("Run this as the user who runs the server.")
 	}
-	return nil, err
+	return dir, borrowed, err
 }
 
 // serves reports whether the server in dir has repo among its workspaces.

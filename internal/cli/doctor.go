@@ -5,25 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/server"
 	"github.com/wsfsd/wsfsd/internal/statedir"
-	"github.com/wsfsd/wsfsd/internal/wire"
 	"github.com/wsfsd/wsfsd/workspace"
 )
-
-// lowDisk is the free space below which doctor warns.
-const lowDisk = 1 << 30
 
 type verdict string
 
@@ -57,7 +50,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine, the repository and the server",
-		Long:  "Check this machine, the enclosing repository and the server. It exits 1 if serving would not work.",
+		Long:  "Check this machine, the enclosing repository and the server, and try the sandbox.\nIt exits 1 if serving would not work.",
 		Args:  positional,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings := a.examine(cmd.Context())
@@ -85,9 +78,11 @@ func listFindings(p *page, findings []finding) {
 
 func (a *app) examine(ctx context.Context) []finding {
 	var status control.Status
-	client, err := a.connect(ctx, 0)
-	if err == nil {
-		status, err = control.OpStatus.Call(ctx, client, control.None{})
+	dir, borrowed, err := a.findServer(ctx, 0)
+	if borrowed {
+		err = fmt.Errorf("this repository has none, and the only one running is in %s", dir)
+	} else if err == nil {
+		status, err = control.OpStatus.Call(ctx, control.NewClient(dir.Socket()), control.None{})
 	}
 	var findings []finding
 	if err == nil {
@@ -98,7 +93,7 @@ func (a *app) examine(ctx context.Context) []finding {
 	}
 	findings = append(findings, examineFileLimit())
 	if runtime.GOOS == "linux" {
-		findings = append(findings, examineClient("nfs"), examineClient("9p"))
+		findings = append(findings, examineFUSE(), examineSandbox(ctx), examineClient("nfs"), examineClient("9p"))
 	}
 	return findings
 }
@@ -170,62 +165,4 @@ func examineRepository(ctx context.Context, repo string) finding {
 		return problem(check, warned, fmt.Errorf("cannot write to %s: %w", d.GitDir, err), "Serve it with --read-only, or serve a clone.")
 	}
 	return fine(check, "%s (%s), commits go to %s", d.Location, d.Kind, d.Branch)
-}
-
-// examineDisk looks at the state directory, or at the folder in which it would be made.
-func examineDisk(state string) finding {
-	const check, elsewhere = "state", "Pass --state with a directory on a local disk with room."
-	dir := state
-	for !isDir(dir) && dir != filepath.Dir(dir) {
-		dir = filepath.Dir(dir)
-	}
-	var stat unix.Statfs_t
-	if err := errors.Join(unix.Access(dir, unix.W_OK), unix.Statfs(dir, &stat)); err != nil {
-		return problem(check, failed, fmt.Errorf("cannot write to %s: %w", dir, err), elsewhere)
-	}
-	const tmpfsMagic = 0x01021994
-	switch free := stat.Bavail * uint64(stat.Bsize); {
-	case free < lowDisk:
-		return problem(check, warned, fmt.Errorf("%s has only %s free", state, humanize.IBytes(free)), elsewhere)
-	case stat.Type == tmpfsMagic:
-		return problem(check, warned, fmt.Errorf("%s is in memory, so its sessions end with the machine", state), elsewhere)
-	default:
-		return fine(check, "%s, with %s free", state, humanize.IBytes(free))
-	}
-}
-
-func examineFileLimit() finding {
-	const check = "open files"
-	var limit unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
-		return problem(check, warned, err, "")
-	}
-	if limit.Max < wire.MaxConns {
-		return problem(check, warned, fmt.Errorf("the hard limit of %d bounds the number of clients", limit.Max),
-			"Raise it, as with LimitNOFILE=65536 in a systemd unit.")
-	}
-	return fine(check, "up to %d", limit.Max)
-}
-
-// examineClient says whether this machine could itself mount a session. Serving does not need that.
-func examineClient(fsType string) finding {
-	check := fsType + " client"
-	const scope = " Only mounts on this machine need it."
-	loaded, _ := os.ReadFile("/proc/filesystems") // without it, the modules decide
-	if !slices.Contains(strings.Fields(string(loaded)), fsType) && !hasModule(fsType) {
-		return problem(check, warned, fmt.Errorf("this kernel has no %s filesystem", fsType), "Install the kernel's modules."+scope)
-	}
-	if _, err := exec.LookPath("/sbin/mount.nfs"); err != nil && fsType == "nfs" {
-		return problem(check, warned, errors.New("mount.nfs is missing"), "Install nfs-common or nfs-utils."+scope)
-	}
-	return fine(check, "this machine can mount it")
-}
-
-func hasModule(fsType string) bool {
-	var name unix.Utsname
-	if unix.Uname(&name) != nil {
-		return false
-	}
-	aliases, _ := os.ReadFile(filepath.Join("/lib/modules", unix.ByteSliceToString(name.Release[:]), "modules.alias")) // no file, no modules
-	return strings.Contains(string(aliases), "alias fs-"+fsType+" ")
 }
