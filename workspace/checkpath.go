@@ -27,6 +27,9 @@ func CheckPath(path string, mode filemode.FileMode) error {
 	for rest, more := path, true; more; {
 		var name string
 		name, rest, more = strings.Cut(rest, "/")
+		if isOrdinary(name) {
+			continue
+		}
 		if problem := nameProblem(name); problem != "" {
 			return refuse(problem)
 		}
@@ -41,9 +44,23 @@ func CheckPath(path string, mode filemode.FileMode) error {
 	return nil
 }
 
+// isOrdinary is true of most names, and of none that a system could take for .git or its like.
+func isOrdinary(name string) bool {
+	if name == "" || name[0] == '.' || name[0] >= utf8.RuneSelf {
+		return false
+	}
+	for i := range len(name) {
+		if c := name[i]; c == 0 || c == '/' || c == '\\' || c == '~' {
+			return false
+		}
+	}
+	return true
+}
+
 // nameProblem says why no tree may hold name, or returns "".
 func nameProblem(name string) string {
 	switch {
+	case isOrdinary(name):
 	case name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00"):
 		return "not a valid path"
 	case hfsEqual(name, ".git") || anyWindowsName(name, func(part string) bool {

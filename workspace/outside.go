@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -32,39 +30,6 @@ func OpenRepository(ctx context.Context, opts Options) (*Workspace, error) {
 		}
 	}
 	return Open(ctx, opts)
-}
-
-// Files returns the files, symlinks and submodules of a tree that are at a path or below it, by their
-// whole paths. The path "" gives all.
-func (w *Workspace) Files(tree Hash, at string) (map[string]Entry, error) {
-	files, prefix := map[string]Entry{}, ""
-	for name := range strings.FieldsFuncSeq(at, func(r rune) bool { return r == '/' }) {
-		t, err := w.Tree(tree)
-		if err != nil {
-			return nil, err
-		}
-		var file Entry
-		if file, tree = t.entry(name).split(); file.exists() && prefix+name == at {
-			files[at] = file
-		}
-		prefix += name + "/"
-	}
-	changes, err := w.newDraft().appendDiff(nil, prefix, EmptyTree, tree)
-	for _, c := range changes {
-		files[c.Path] = c.New
-	}
-	return files, err
-}
-
-// InTheWay reports whether a file at path is where one of some sorted files needs a folder, or
-// is in a folder where one of them would be.
-func InTheWay(path string, files []string) bool {
-	i, _ := slices.BinarySearch(files, path+"/")
-	clash := i < len(files) && strings.HasPrefix(files[i], path+"/")
-	for end := len(path); end > 0 && !clash; end = strings.LastIndexByte(path[:end], '/') {
-		_, clash = slices.BinarySearch(files, path[:end])
-	}
-	return clash
 }
 
 // Search shows found the history of a commit, the newest first, until it returns true. That takes in

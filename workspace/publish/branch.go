@@ -21,7 +21,7 @@ import (
 type branch struct {
 	ws, repo *workspace.Workspace
 	head     workspace.Revision
-	present  map[string]workspace.Entry
+	present  []file
 }
 
 // repositoryID is the same for the spellings of one repository that can be told without asking it.
@@ -70,8 +70,8 @@ func (b *branch) list(ctx context.Context) (stamps map[string]string, err error)
 	}
 	b.present, err = b.repo.Files(b.head.Tree, "")
 	stamps = make(map[string]string, len(b.present))
-	for path, e := range b.present {
-		stamps[path] = stampOf(e)
+	for _, f := range b.present {
+		stamps[f.Path] = stampOf(f.Entry)
 	}
 	return stamps, err
 }
@@ -83,10 +83,10 @@ func (b *branch) holds(_ context.Context, f file, stamp string) (bool, error) {
 func (b *branch) apply(ctx context.Context, p *plan) (stamps []string, err error) {
 	var changes []workspace.Change
 	for _, path := range p.Removed {
-		changes = append(changes, workspace.Change{Path: path, Old: b.present[path]})
+		changes = append(changes, workspace.Change{Path: path, Old: workspace.FindFile(b.present, path)})
 	}
 	for _, f := range p.puts {
-		c := workspace.Change{Path: f.path, Old: b.present[f.path], New: f.Entry}
+		c := workspace.Change{Path: f.Path, Old: workspace.FindFile(b.present, f.Path), New: f.Entry}
 		if f.Mode != filemode.Submodule {
 			c.Open = func() (io.ReadCloser, error) { return b.ws.OpenBlob(f.Hash) }
 			if c.Size, err = b.ws.BlobSize(f.Hash); err != nil {

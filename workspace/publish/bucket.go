@@ -44,7 +44,7 @@ func (b bucket) Close() error {
 }
 
 func (b bucket) takes(f file) bool {
-	return (f.Mode == filemode.Regular || f.Mode == filemode.Executable) && s3utils.CheckValidObjectName(b.r.Prefix+f.path) == nil
+	return (f.Mode == filemode.Regular || f.Mode == filemode.Executable) && s3utils.CheckValidObjectName(b.r.Prefix+f.Path) == nil
 }
 
 func (b bucket) list(ctx context.Context) (stamps map[string]string, err error) {
@@ -112,8 +112,8 @@ func (b bucket) put(ctx context.Context, f file) (etag string, err error) {
 		return "", err
 	}
 	defer content.Close()
-	opts := minio.PutObjectOptions{ContentType: mime.TypeByExtension(path.Ext(f.path)), DisableMultipart: true}
-	made, err := b.r.Client.PutObject(ctx, b.r.Bucket, b.r.Prefix+f.path, content, size, opts)
+	opts := minio.PutObjectOptions{ContentType: mime.TypeByExtension(path.Ext(f.Path)), DisableMultipart: true}
+	made, err := b.r.Client.PutObject(ctx, b.r.Bucket, b.r.Prefix+f.Path, content, size, opts)
 	return made.ETag, err
 }
 

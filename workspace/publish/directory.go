@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,11 +23,11 @@ import (
 
 // directory replaces each file in one step, and never enters a .git.
 type directory struct {
-	ws      *workspace.Workspace
-	dir     string
-	mirror  bool
-	temps   []string // what an interrupted run left
-	folders []string // the deepest last
+	ws     *workspace.Workspace
+	dir    string
+	mirror bool
+	temps  []string // what an interrupted run left
+	empty  []string // folders
 }
 
 func (p *Publisher) toDirectory(host Host) error {
@@ -58,40 +59,29 @@ func (p *Publisher) toDirectory(host Host) error {
 func (d *directory) Close() error      { return nil }
 func (d *directory) takes(f file) bool { return f.Mode != filemode.Submodule }
 
-func (d *directory) stamp(name string) string {
-	var st unix.Stat_t
-	if unix.Lstat(filepath.Join(d.dir, name), &st) != nil {
-		return ""
-	}
-	return hostdir.Stamp(&st)
-}
-
 func (d *directory) list(ctx context.Context) (map[string]string, error) {
-	stamps := map[string]string{}
-	return stamps, filepath.WalkDir(d.dir, func(file string, e fs.DirEntry, err error) error {
-		name := strings.TrimPrefix(file[len(d.dir):], "/")
+	entries, err := hostdir.Walk(ctx, d.dir, func(name string, _ bool) bool { return path.Base(name) != ".git" })
+	if errors.Is(err, unix.ENOTDIR) {
+		return nil, fmt.Errorf("%s is not a directory", d.dir)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	stamps := make(map[string]string, len(entries))
+	for _, e := range entries {
 		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return err
-		case name == "" && !e.IsDir():
-			return fmt.Errorf("%s is not a directory", d.dir)
-		case e.Name() == ".git" && e.IsDir():
-			return fs.SkipDir
-		case e.Name() == ".git" || name == "":
-		case e.IsDir():
-			d.folders = append(d.folders, name)
-		case strings.HasPrefix(e.Name(), hostdir.TempPrefix):
-			d.temps = append(d.temps, name)
+		case strings.HasPrefix(e.Path, hostdir.TempPrefix), strings.Contains(e.Path, "/"+hostdir.TempPrefix):
+			d.temps = append(d.temps, path.Clean(e.Path))
+		case e.IsFolder():
+			d.empty = append(d.empty, path.Clean(e.Path))
 		default:
-			stamps[name] = d.stamp(name)
+			stamps[e.Path] = e.Stamp
 		}
-		return ctx.Err()
-	})
+	}
+	return stamps, nil
 }
 
 func (d *directory) holds(_ context.Context, f file, _ string) (bool, error) {
-	name := filepath.Join(d.dir, f.path)
+	name := filepath.Join(d.dir, f.Path)
 	info, err := os.Lstat(name)
 	if err != nil {
 		return false, err
@@ -129,45 +119,10 @@ func (d *directory) apply(ctx context.Context, p *plan) ([]string, error) {
 			return nil, err
 		}
 	}
-	for _, name := range slices.Backward(d.folders) {
+	for _, name := range d.empty {
 		if d.mirror || workspace.InTheWay(name, p.Added) {
-			_ = unix.Rmdir(filepath.Join(d.dir, name)) // Only an empty one goes.
+			hostdir.Prune(root, name)
 		}
 	}
-	err = forEach(ctx, "publishing", len(p.puts), func(_ context.Context, i int) error {
-		return hostdir.Replace(root, p.puts[i].path, func(temp string) error { return d.write(root, temp, p.puts[i]) })
-	})
-	if err != nil {
-		return nil, err
-	}
-	stamps := make([]string, len(p.puts))
-	for i, f := range p.puts {
-		stamps[i] = d.stamp(f.path)
-	}
-	return stamps, nil
-}
-
-func (d *directory) write(root *os.Root, name string, f file) error {
-	content, err := d.ws.OpenBlob(f.Hash)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	perm := fs.FileMode(0o666)
-	switch f.Mode {
-	case filemode.Executable:
-		perm = 0o777
-	case filemode.Symlink:
-		link, err := io.ReadAll(io.LimitReader(content, unix.PathMax))
-		if err != nil {
-			return err
-		}
-		return root.Symlink(string(link), name)
-	}
-	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, content)
-	return errors.Join(err, out.Close())
+	return d.put(ctx, root, p.puts)
 }

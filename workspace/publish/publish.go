@@ -1,7 +1,7 @@
 // Package publish sends a workspace's tree to a git branch, an S3 prefix or a directory.
 //
-// A ledger on this machine says which of a target's files a publisher wrote. It is
-// saved before the target is touched, so an interrupted run can be repeated.
+// A ledger on this machine says which of a target's files a publisher wrote. It gains
+// their names before the target is touched, so an interrupted run can be repeated.
 package publish
 
 import (
@@ -11,16 +11,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
+	"github.com/wsfsd/wsfsd/workspace/store"
 )
 
 // maxPlans bounds the tries against a target that others keep changing.
@@ -61,10 +62,7 @@ type Host struct {
 }
 
 // file is a file to publish, by its path in the target.
-type file struct {
-	workspace.Entry
-	path string
-}
+type file = workspace.File
 
 // target is a place to publish to. A stamp changes whenever its file does, or is "" if that cannot be told.
 type target interface {
@@ -87,13 +85,15 @@ type Publisher struct {
 	place string // spelled so that a publisher inside another has its place inside the other's
 	dir   string
 	open  func(context.Context) (target, error)
-	turn  chan struct{}
+
+	turn    store.Turn // is taken for a run, and guards written
+	written *ledger    // nil until it has been read
 }
 
 // New checks the publishers of a workspace, and makes no request.
 func New(ws *workspace.Workspace, specs []Spec, host Host) (publishers []*Publisher, err error) {
 	for _, spec := range specs {
-		p := &Publisher{ws: ws, spec: spec, turn: make(chan struct{}, 1)}
+		p := &Publisher{ws: ws, spec: spec, turn: store.NewTurn()}
 		location, err := workspace.Canonical(spec.To)
 		switch {
 		case err != nil:
@@ -138,12 +138,21 @@ type Report struct {
 }
 
 // Run makes the target hold a revision, less what the rules hide.
-func (p *Publisher) Run(ctx context.Context, at workspace.Revision, opts Options) (Report, error) {
-	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
-	case <-ctx.Done():
-		return Report{}, ctx.Err()
+func (p *Publisher) Run(ctx context.Context, at workspace.Revision, opts Options) (report Report, err error) {
+	err = p.turn.Do(ctx, func() (err error) {
+		report, err = p.runInTurn(ctx, at, opts)
+		return err
+	})
+	return report, err
+}
+
+func (p *Publisher) runInTurn(ctx context.Context, at workspace.Revision, opts Options) (Report, error) {
+	if p.written == nil {
+		written, err := loadLedger(disk.Host{}, p.dir)
+		if err != nil {
+			return Report{}, err
+		}
+		p.written = written
 	}
 	files, err := p.files(at)
 	if err != nil {
@@ -168,28 +177,22 @@ func (p *Publisher) files(at workspace.Revision) (files []file, err error) {
 		return nil, err
 	}
 	// A mistyped folder, or a store that was never written to, must not empty the target.
-	if _, isFile := entries[p.spec.From]; isFile || len(entries) == 0 && (p.spec.From != "" || at.Commit.IsZero()) {
+	if len(entries) > 0 && entries[0].Path == p.spec.From || len(entries) == 0 && (p.spec.From != "" || at.Commit.IsZero()) {
 		return nil, fmt.Errorf("the workspace has no folder %q to publish", path.Clean(p.spec.From))
 	}
-	for name, e := range entries {
-		if !p.ws.Rules().At(name).Verdict(false).Hidden {
-			files = append(files, file{e, strings.TrimPrefix(name[len(p.spec.From):], "/")})
-		}
+	files = slices.DeleteFunc(entries, func(f file) bool { return p.ws.Rules().At(f.Path).Verdict(false).Hidden })
+	for i := range files {
+		files[i].Path = strings.TrimPrefix(files[i].Path[len(p.spec.From):], "/")
 	}
-	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.path, b.path) })
 	return files, nil
 }
 
 func (p *Publisher) try(ctx context.Context, t target, at workspace.Revision, files []file, opts Options) (Report, error) {
-	written, err := loadLedger(p.dir)
-	if err != nil {
-		return Report{}, err
-	}
 	present, err := t.list(ctx)
 	if err != nil {
 		return Report{}, err
 	}
-	plan, err := p.plan(ctx, t, files, present, written)
+	plan, err := p.plan(ctx, t, files, present)
 	if err != nil {
 		return Report{}, err
 	}
@@ -201,7 +204,7 @@ func (p *Publisher) try(ctx context.Context, t target, at workspace.Revision, fi
 		return plan.Report, nil
 	}
 	if len(plan.puts)+len(plan.Removed) > 0 {
-		if err := plan.intent(written).save(p.dir); err != nil {
+		if err := p.written.record(plan.claims); err != nil {
 			return Report{}, err
 		}
 		stamps, err := t.apply(ctx, plan)
@@ -209,10 +212,10 @@ func (p *Publisher) try(ctx context.Context, t target, at workspace.Revision, fi
 			return Report{}, err
 		}
 		for i, f := range plan.puts {
-			plan.next[f.path] = mark{f.Entry, stamps[i]}
+			plan.outcome = append(plan.outcome, edit{path: f.Path, mark: mark{f.Entry, stamps[i]}})
 		}
-	} else if written != nil && maps.Equal(plan.next, written) {
+	} else if len(plan.outcome) == 0 {
 		return plan.Report, nil
 	}
-	return plan.Report, plan.next.save(p.dir)
+	return plan.Report, p.written.record(plan.outcome)
 }

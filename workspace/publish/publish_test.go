@@ -10,15 +10,18 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/internal/remotetest"
 	"github.com/wsfsd/wsfsd/internal/testenv"
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 	"github.com/wsfsd/wsfsd/workspace/source"
 	"github.com/wsfsd/wsfsd/workspace/source/sourcetest"
@@ -68,9 +71,9 @@ func newRig(t *testing.T, at place) *rig {
 // commit makes the workspace hold just the files. A content that begins with -> is a symlink's.
 func (r *rig) commit(files tree) {
 	head, changes := must(r.ws.Head(r.t.Context())), []workspace.Change(nil)
-	for path := range must(r.ws.Files(head.Tree, "")) {
-		if _, stays := files[path]; !stays {
-			changes = append(changes, workspace.Change{Path: path})
+	for _, f := range must(r.ws.Files(head.Tree, "")) {
+		if _, stays := files[f.Path]; !stays {
+			changes = append(changes, workspace.Change{Path: f.Path})
 		}
 	}
 	for path, content := range files {
@@ -306,6 +309,39 @@ func TestADirectoryIsNeverLeftThroughASymlink(t *testing.T) {
 	r.publish(Options{}, "[d/x] [] [d] []")
 	if r.holds(tree{"d/x": "1", ".git/config": "theirs"}); len(must(os.ReadDir(outside))) > 0 {
 		t.Error("a file landed outside")
+	}
+}
+
+func TestWhatAKilledRunLeftIsRemoved(t *testing.T) {
+	at := directoryPlace(t)
+	at.KeepUntracked = true
+	r := newRig(t, at)
+	r.write(hostdir.TempName("d")+"/e/half", "")
+	r.write(hostdir.TempName("kept/a"), "")
+	r.write("kept/theirs", "theirs")
+	check(t, os.MkdirAll(filepath.Join(at.To, "a/in/the/way"), 0o777))
+	r.commit(tree{"a": "1", "d.x": "2", "d/e/f": "3", "d/g": "4", "kept/b": "5", "kept/new/c": "6"})
+	r.publish(Options{}, "[a d.x d/e/f d/g kept/b kept/new/c] [] [] []")
+	r.holds(tree{"a": "1", "d.x": "2", "d/e/f": "3", "d/g": "4", "kept/b": "5", "kept/new/c": "6", "kept/theirs": "theirs"})
+	if top := must(os.ReadDir(at.To)); len(top) != 4 {
+		t.Errorf("the top has %v", top)
+	}
+}
+
+func TestAnEditDuringARunIsPutRightByTheNext(t *testing.T) {
+	r := newRig(t, directoryPlace(t))
+	r.commit(tree{"a": "1"})
+	r.publish(Options{}, "[a] [] [] []")
+	d, name := directory{dir: r.To}, filepath.Join(r.To, "a")
+	var st unix.Stat_t
+	check(t, unix.Lstat(name, &st))
+	r.write("a", "theirs")
+	made := writtenOf(&st)
+	for check(t, unix.Lstat(name, &st)); hostdir.Stamp(&st) == ""; { // until it has settled
+		runtime.Gosched()
+	}
+	if d.stamp("a", made) != "" || d.stamp("a", writtenOf(&st)) == "" {
+		t.Error("the ledger would vouch for another's content, or not for its own")
 	}
 }
 

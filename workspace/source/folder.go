@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
@@ -45,8 +45,12 @@ func statItem(file, name string) (item Item, regular bool, err error) {
 	if err := unix.Stat(file, &st); err != nil {
 		return item, false, &fs.PathError{Op: "stat", Path: file, Err: err}
 	}
-	item = Item{Path: name, Size: st.Size, Version: hostdir.Stamp(&st), Modified: time.Unix(st.Mtim.Unix()), Executable: st.Mode&0o100 != 0}
-	return item, st.Mode&unix.S_IFMT == unix.S_IFREG, nil
+	status := hostdir.StatusOf(&st)
+	return itemOf(name, &status), status.Is(unix.S_IFREG), nil
+}
+
+func itemOf(name string, s *hostdir.Status) Item {
+	return Item{Path: name, Size: s.Size, Version: s.Stamp, Modified: s.Modified, Executable: s.Mode&0o100 != 0}
 }
 
 type folder struct {
@@ -77,42 +81,40 @@ func Glob(pattern string, exclude ...string) (Source, error) {
 
 // hides takes the real path of the top, and of a file.
 func (f folder) hides(top, file string) bool {
-	return !hostdir.Within(file, top) || strings.Contains(file[len(top):]+"/", "/.git/") ||
+	return !hostdir.Within(file, top) || strings.Contains(file[len(top):], "/.git/") || strings.HasSuffix(file[len(top):], "/.git") ||
 		slices.ContainsFunc(f.exclude, func(excluded string) bool { return hostdir.Within(file, excluded) })
 }
 
 func (f folder) List(ctx context.Context, _ string) (page Page, err error) {
 	top := hostdir.Real(f.dir)
-	err = filepath.WalkDir(top, func(file string, e fs.DirEntry, err error) error {
+	prefix := strings.TrimSuffix(top, "/") + "/"
+	var count atomic.Int64
+	entries, err := hostdir.Walk(ctx, top, func(name string, isDir bool) bool {
 		switch {
-		case file == top && err == nil && !e.IsDir():
-			return fmt.Errorf("%s is not a folder", f.dir)
-		case file != top && errors.Is(err, fs.ErrNotExist):
-			return nil
-		case file == top || err != nil:
-			return err
+		case f.hides(top, prefix+name) || strings.HasPrefix(path.Base(name), hostdir.TempPrefix):
+			return false
+		case isDir:
+			return !f.tooDeep(name) && count.Load() <= MaxFiles
 		}
-		name := strings.TrimPrefix(file[len(top):], "/")
-		if e.Type() == fs.ModeSymlink {
-			file = hostdir.Real(file)
-		}
-		switch hidden := f.hides(top, file) || strings.HasPrefix(e.Name(), hostdir.TempPrefix); {
-		case e.IsDir() && (hidden || f.tooDeep(name)):
-			return fs.SkipDir
-		case e.IsDir() || hidden || f.pattern != "" && !doublestar.MatchUnvalidated(f.pattern, name):
-			return ctx.Err()
-		case len(page.Items) > MaxFiles:
-			return fs.SkipAll
-		}
-		item, regular, err := statItem(file, name)
-		if regular {
-			page.Items = append(page.Items, item)
-		}
-		if errors.Is(err, fs.ErrNotExist) || e.Type() == fs.ModeSymlink {
-			return nil
-		}
-		return err
+		return (f.pattern == "" || doublestar.MatchUnvalidated(f.pattern, name)) && count.Add(1) <= MaxFiles
 	})
+	switch {
+	case errors.Is(err, syscall.ENOTDIR):
+		return page, fmt.Errorf("%s is not a folder", f.dir)
+	case count.Load() > MaxFiles:
+		return page, errTooMany
+	}
+	page.Items = make([]Item, 0, len(entries))
+	for _, e := range entries {
+		if e.Is(unix.S_IFREG) {
+			page.Items = append(page.Items, itemOf(e.Path, &e.Status))
+		} else if e.Is(unix.S_IFLNK) {
+			file := hostdir.Real(filepath.Join(top, e.Path))
+			if item, regular, _ := statItem(file, e.Path); regular && !f.hides(top, file) {
+				page.Items = append(page.Items, item)
+			}
+		}
+	}
 	return page, err
 }
 

@@ -57,11 +57,21 @@ func (g *gitSource) List(ctx context.Context, _ string) (page Page, err error) {
 	if at.Tree == workspace.EmptyTree && g.opts.Root != "" {
 		return page, fmt.Errorf("%s has no folder %q", g.ref, g.opts.Root)
 	}
-	files, err := repo.Diff(workspace.EmptyTree, at.Tree)
-	for _, f := range files {
-		if mode, blob := f.New.Mode, f.New.Hash.String(); mode == filemode.Regular || mode == filemode.Executable {
-			page.Items = append(page.Items, Item{Path: f.Path, Size: f.Size, Version: blob, ID: blob, Executable: mode == filemode.Executable})
+	// A few trees that name each other can spell more paths than memory holds.
+	count := 0
+	err = repo.EachFile(at.Tree, "", func(f workspace.File) error {
+		if count++; count > MaxFiles {
+			return errTooMany
 		}
+		if f.Mode != filemode.Regular && f.Mode != filemode.Executable {
+			return nil
+		}
+		blob := f.Hash.String()
+		page.Items = append(page.Items, Item{Path: f.Path, Version: blob, ID: blob, Executable: f.Mode == filemode.Executable})
+		return ctx.Err()
+	})
+	for i := 0; i < len(page.Items) && err == nil; i++ {
+		page.Items[i].Size, err = repo.BlobSize(plumbing.NewHash(page.Items[i].ID))
 	}
 	return page, err
 }

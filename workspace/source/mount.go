@@ -24,6 +24,8 @@ var (
 	ErrTooLarge = errors.New("too large")
 	// ErrTimeout means that a source stayed silent, or took longer than MaxFetchTime.
 	ErrTimeout = errors.New("the source did not answer in time")
+
+	errTooMany = fmt.Errorf("%w: the source has more than %d files or pages", ErrTooLarge, MaxFiles)
 )
 
 const maxPath = 4095
@@ -90,7 +92,7 @@ func (m *Mount) Items(ctx context.Context) ([]Item, error) {
 			return nil, err
 		}
 		if items = append(items, page.Items...); len(items) > MaxFiles || len(seen) > MaxFiles {
-			return nil, fmt.Errorf("%w: the source has more than %d files or pages", ErrTooLarge, MaxFiles)
+			return nil, errTooMany
 		}
 		if cursor = page.Next; cursor == "" {
 			break
@@ -111,17 +113,17 @@ func (m *Mount) check(sorted []Item) error {
 		}
 		return nil
 	}
-	files := make(map[string]bool, len(sorted))
+	// Only a path that begins another can clash with it, and then it begins all that lie between the two.
+	var prefixes []string
 	for _, item := range sorted {
 		if err := CheckPath(item.Path); err != nil {
 			return fmt.Errorf("%w: %s", ErrBadPath, err.Error())
 		}
-		for end := len(item.Path); end > 0; end = strings.LastIndexByte(item.Path[:end], '/') {
-			if files[item.Path[:end]] {
-				return fmt.Errorf("%w: %q is there twice, or is both a file and a folder", ErrBadPath, item.Path[:end])
-			}
+		prefixes = slices.DeleteFunc(prefixes, func(path string) bool { return !strings.HasPrefix(item.Path, path) })
+		if n := len(prefixes); n > 0 && hostdir.Within(item.Path, prefixes[n-1]) {
+			return fmt.Errorf("%w: %q is there twice, or is both a file and a folder", ErrBadPath, prefixes[n-1])
 		}
-		files[item.Path] = true
+		prefixes = append(prefixes, item.Path)
 	}
 	return nil
 }

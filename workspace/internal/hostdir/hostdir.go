@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// TempPrefix begins the name of a file that is still being written.
+// TempPrefix begins the name of a file or a folder that is still being written.
 const TempPrefix = ".wsfsd-tmp-"
 
 // settled is the age past which a file cannot change again within one tick of the kernel's clock.
@@ -28,14 +28,17 @@ func Stamp(st *unix.Stat_t) string {
 	}
 	b := make([]byte, 0, 64)
 	for _, n := range [...]int64{int64(st.Ino), st.Size, st.Mtim.Nano(), st.Ctim.Nano()} {
-		b = append(strconv.AppendInt(b, n, 36), '.')
+		b = append(strconv.AppendInt(b, n, 32), '.') // A power of two needs no division.
 	}
 	return string(b)
 }
 
+// TempName returns a new name beside another.
+func TempName(name string) string { return path.Join(path.Dir(name), TempPrefix+rand.Text()) }
+
 // Replace has fill make a file under a temporary name, and then renames it, making folders as needed.
 func Replace(root *os.Root, name string, fill func(temp string) error) error {
-	temp := path.Join(path.Dir(name), TempPrefix+rand.Text())
+	temp := TempName(name)
 	err := fill(temp)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = root.MkdirAll(path.Dir(name), 0o777); err == nil {
@@ -56,12 +59,17 @@ func Remove(root *os.Root, name string) error {
 	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+	Prune(root, path.Dir(name))
+	return nil
+}
+
+// Prune removes a folder and those above it, as far as they are empty.
+func Prune(root *os.Root, dir string) {
+	for ; dir != "."; dir = path.Dir(dir) {
 		if info, err := root.Lstat(dir); err != nil || !info.IsDir() || root.Remove(dir) != nil {
-			break
+			return
 		}
 	}
-	return nil
 }
 
 // Real resolves the symlinks in as much of a path as exists.
@@ -78,5 +86,6 @@ func Real(name string) string {
 
 // Within reports whether a slash-separated name is dir or lies below it.
 func Within(name, dir string) bool {
-	return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/")
+	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
+	return ok && (rest == "" || rest[0] == '/')
 }

@@ -1,14 +1,12 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/progress"
 	"github.com/wsfsd/wsfsd/workspace/source"
@@ -16,8 +14,31 @@ import (
 
 const parallelFetches = 8
 
-// files are entries by their paths in the workspace.
-type files = map[string]workspace.Entry
+// files are sorted by their paths in the workspace.
+type files = []workspace.File
+
+// cursor finds entries among files, for paths that never go back.
+type cursor struct {
+	files files
+	next  int
+}
+
+func (c *cursor) find(path string) (e workspace.Entry, i int) {
+	for ; c.next < len(c.files); c.next++ {
+		if f := &c.files[c.next]; f.Path == path {
+			return f.Entry, c.next
+		} else if f.Path > path {
+			break
+		}
+	}
+	return e, -1
+}
+
+// listing is what a source holds.
+type listing struct {
+	files    files
+	versions []string // in the same order
+}
 
 // plan is what a run would do for one source.
 type plan struct {
@@ -32,30 +53,35 @@ func (s *Syncer) plan(ctx context.Context, head workspace.Revision, m *source.Mo
 	if err != nil {
 		return nil, err
 	}
-	incoming, err := s.fetch(ctx, m, present, spool)
+	wanted, fetched, err := s.fetch(ctx, m, present, spool)
 	if err != nil {
 		return nil, err
 	}
-	wanted := make(files, len(incoming))
-	for path, c := range incoming {
-		wanted[path] = c.New
-	}
-	written := present
-	if !force && len(present) > 0 && !maps.Equal(present, wanted) {
-		if written, err = s.lastWritten(ctx, head, m.At); err != nil {
+	written := cursor{files: present}
+	if !force && len(present) > 0 && !slices.Equal(present, wanted) {
+		if written.files, err = s.lastWritten(ctx, head, m.At); err != nil {
 			return nil, err
 		}
 	}
-	p := &plan{Report: Report{Name: m.Name}, record: record{at: m.At, digest: digestOf(wanted), kept: files{}}}
-	all := maps.Clone(wanted)
-	maps.Copy(all, present)
-	for _, path := range slices.Sorted(maps.Keys(all)) {
-		c := incoming[path]
-		c.Path, c.Old = path, present[path]
-		p.decide(c, written[path])
+	p := &plan{Report: Report{Name: m.Name}, record: record{at: m.At, digest: digestOf(wanted)}}
+	for have, want := present, wanted; len(have)+len(want) > 0; {
+		var c workspace.Change
+		switch {
+		case len(want) == 0 || len(have) > 0 && have[0].Path < want[0].Path:
+			c.Path = have[0].Path
+		case len(fetched) > 0 && fetched[0].Path == want[0].Path:
+			c, fetched, want = fetched[0], fetched[1:], want[1:]
+		default:
+			c.Path, c.New, want = want[0].Path, want[0].Entry, want[1:]
+		}
+		if len(have) > 0 && have[0].Path == c.Path {
+			c.Old, have = have[0].Entry, have[1:]
+		}
+		last, _ := written.find(c.Path)
+		p.decide(c, last)
 	}
 	for _, path := range p.Kept {
-		if _, exists := present[path]; exists && workspace.InTheWay(path, p.Added) {
+		if workspace.FindFile(present, path) != (workspace.Entry{}) && workspace.InTheWay(path, p.Added) {
 			p.conflicts = append(p.conflicts, path)
 		}
 	}
@@ -71,7 +97,7 @@ func (p *plan) decide(c workspace.Change, written workspace.Entry) {
 		p.Unchanged = append(p.Unchanged, c.Path)
 		return
 	case c.New == written:
-		p.Kept, p.record.kept[c.Path] = append(p.Kept, c.Path), written
+		p.Kept, p.record.kept = append(p.Kept, c.Path), append(p.record.kept, workspace.File{Path: c.Path, Entry: written})
 		return
 	case c.Old != written:
 		p.conflicts = append(p.conflicts, c.Path)
@@ -84,41 +110,43 @@ func (p *plan) decide(c workspace.Change, written workspace.Entry) {
 	*list, p.changes = append(*list, c.Path), append(p.changes, c)
 }
 
-// fetch returns all the source's files. Those whose content the branch lacks at that path have it in spool.
-func (s *Syncer) fetch(ctx context.Context, m *source.Mount, present files, spool *spool) (map[string]workspace.Change, error) {
+// fetch returns all the source's files, and a change for each one that it had to read. Those whose
+// content the branch lacks at that path have it in spool.
+func (s *Syncer) fetch(ctx context.Context, m *source.Mount, present files, spool *spool) (wanted files, fetched []workspace.Change, err error) {
 	items, err := m.Items(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	wanted = make(files, len(items))
+	versions := make([]string, len(items))
+	var unknown []int
+	known := s.known[m.Name]
+	before, onBranch := cursor{files: known.files}, cursor{files: present}
+	for i := range items {
+		item, f := &items[i], &wanted[i]
+		if f.Path, f.Mode = m.PathOf(item.Path), filemode.Regular; item.Executable {
+			f.Mode = filemode.Executable
+		}
+		have, _ := onBranch.find(f.Path)
+		f.Hash, versions[i] = have.Hash, item.Version
+		if was, n := before.find(f.Path); n < 0 || item.Version == "" || item.Version != known.versions[n] || was.Hash != have.Hash {
+			unknown = append(unknown, i)
+		}
 	}
 	meter := progress.Start(ctx, "reading "+m.Name, progress.Files, int64(len(items)))
 	defer meter.Finish()
-	changes, known := make([]workspace.Change, len(items)), s.known[m.Name]
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFetches)
-	for i := 0; i < len(items) && groupCtx.Err() == nil; i++ {
-		item, c := items[i], &changes[i]
-		c.Path, c.Size, c.New.Mode = m.PathOf(item.Path), item.Size, filemode.Regular
-		if item.Executable {
-			c.New.Mode = filemode.Executable
-		}
-		if k := known[c.Path]; item.Version != "" && k.version == item.Version && k.hash == present[c.Path].Hash {
-			c.New.Hash = k.hash
-			meter.Add(1)
-			continue
-		}
-		group.Go(func() error {
-			defer meter.Add(1)
-			return spool.fetch(groupCtx, m, item, c, present[c.Path].Hash)
-		})
+	meter.Add(int64(len(items) - len(unknown)))
+	fetched = make([]workspace.Change, len(unknown))
+	err = parallel.Limit(ctx, parallelFetches, len(unknown), func(ctx context.Context, n int) error {
+		defer meter.Add(1)
+		f, c := &wanted[unknown[n]], &fetched[n]
+		c.Path, c.New.Mode = f.Path, f.Mode
+		err := spool.fetch(ctx, m, items[unknown[n]], c, f.Hash)
+		f.Hash = c.New.Hash
+		return err
+	})
+	if err == nil {
+		s.known[m.Name] = listing{wanted, versions}
 	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return nil, err
-	}
-	incoming := make(map[string]workspace.Change, len(items))
-	known = make(map[string]knownBlob, len(items))
-	for i, c := range changes {
-		incoming[c.Path], known[c.Path] = c, knownBlob{items[i].Version, c.New.Hash}
-	}
-	s.known[m.Name] = known
-	return incoming, nil
+	return wanted, fetched, err
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -23,22 +23,24 @@ const (
 type record struct {
 	at     string
 	digest string // of the source's files, so that a message that was copied to another tree does not count
-	kept   files  // as the source had them. A zero entry is a file that it lacked.
+	kept   files  // as the source had them. An absent entry is a file that it lacked.
 }
 
 func digestOf(set files) string {
 	sum := sha256.New()
-	for _, path := range slices.Sorted(maps.Keys(set)) {
-		e := set[path]
-		fmt.Fprintf(sum, "%o %s\x00%s", uint32(e.Mode), path, e.Hash[:])
+	var line []byte
+	for _, f := range set {
+		line = append(strconv.AppendUint(line[:0], uint64(f.Mode), 8), ' ')
+		line = append(append(append(line, f.Path...), 0), f.Hash[:]...)
+		sum.Write(line)
 	}
 	return fmt.Sprintf("%.20x", sum.Sum(nil))
 }
 
 func (r record) String() string {
 	text := fmt.Appendf(nil, syncedFormat, r.digest, r.at)
-	for _, path := range slices.Sorted(maps.Keys(r.kept)) {
-		text = fmt.Appendf(text, keptFormat, uint32(r.kept[path].Mode), r.kept[path].Hash, path)
+	for _, f := range r.kept {
+		text = fmt.Appendf(text, keptFormat, uint32(f.Mode), f.Hash, f.Path)
 	}
 	return string(text)
 }
@@ -54,11 +56,12 @@ func parseRecords(message, at string) (records []record) {
 		var hash, path string
 		if _, err := fmt.Sscanf(line, syncedFormat, &hash, &path); err == nil {
 			if inside = path == at; inside {
-				records = append(records, record{at: at, digest: hash, kept: files{}})
+				records = append(records, record{at: at, digest: hash})
 			}
 		} else if _, err := fmt.Sscanf(line, keptFormat, &e.Mode, &hash, &path); err == nil && inside {
 			e.Hash = plumbing.NewHash(hash)
-			records[len(records)-1].kept[path] = e
+			r := &records[len(records)-1]
+			r.kept = append(r.kept, workspace.File{Path: path, Entry: e})
 		}
 	}
 	return records
@@ -69,10 +72,12 @@ func (r record) files(ws *workspace.Workspace, tree workspace.Hash) (held files,
 	if held, err = ws.Files(tree, r.at); err != nil {
 		return nil, false, err
 	}
-	for path, e := range r.kept {
-		if held[path] = e; e == (workspace.Entry{}) {
-			delete(held, path)
-		}
+	if len(r.kept) > 0 {
+		// The sort is stable, so the kept one of two is the first.
+		held = slices.Concat(r.kept, held)
+		slices.SortStableFunc(held, func(a, b workspace.File) int { return strings.Compare(a.Path, b.Path) })
+		held = slices.CompactFunc(held, func(a, b workspace.File) bool { return a.Path == b.Path })
+		held = slices.DeleteFunc(held, func(f workspace.File) bool { return f.Entry == workspace.Entry{} })
 	}
 	return held, digestOf(held) == r.digest, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/source"
+	"github.com/wsfsd/wsfsd/workspace/store"
 )
 
 // maxPlans bounds the tries against sessions that keep committing inside a source's path.
@@ -37,21 +38,16 @@ type Syncer struct {
 	mounts  []source.Mount
 	scratch string
 
-	turn chan struct{} // holds a token during a run, and guards known
-	// known has the blob that each version of a file had, by source and path. It saves reading it again.
-	known map[string]map[string]knownBlob
-}
-
-type knownBlob struct {
-	version string
-	hash    workspace.Hash
+	turn store.Turn // is taken for a run, and guards known
+	// known has each source's files at its last listing. An unchanged version saves reading one again.
+	known map[string]listing
 }
 
 // New takes mounts from source.Prepare, and leaves the live ones alone. Content waits in
 // the folder scratch, which each run makes and removes.
 func New(ws *workspace.Workspace, mounts []source.Mount, scratch string) *Syncer {
 	mounts = slices.DeleteFunc(slices.Clone(mounts), func(m source.Mount) bool { return m.Mode != source.Sync })
-	return &Syncer{ws: ws, mounts: mounts, scratch: scratch, turn: make(chan struct{}, 1), known: map[string]map[string]knownBlob{}}
+	return &Syncer{ws: ws, mounts: mounts, scratch: scratch, turn: store.NewTurn(), known: map[string]listing{}}
 }
 
 // Options says what to sync.
@@ -85,18 +81,14 @@ func (s *Syncer) Run(ctx context.Context, opts Options) (Result, error) {
 	if s.ws.Describe().ReadOnly && !opts.DryRun {
 		return Result{}, workspace.ErrReadOnly
 	}
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return Result{}, ctx.Err()
-	}
-	for plans := 1; ; plans++ {
-		result, overtaken, err := s.try(ctx, mounts, opts)
-		if !overtaken || plans == maxPlans {
-			return result, err
+	var result Result
+	err = s.turn.Do(ctx, func() (err error) {
+		for plans, overtaken := 0, true; overtaken && plans < maxPlans; plans++ {
+			result, overtaken, err = s.try(ctx, mounts, opts)
 		}
-	}
+		return err
+	})
+	return result, err
 }
 
 func (s *Syncer) choose(names []string) (chosen []*source.Mount, err error) {

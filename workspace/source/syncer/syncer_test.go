@@ -87,8 +87,8 @@ func (r *rig) conflicts(want ...string) {
 func (r *rig) holds(want tree) {
 	r.t.Helper()
 	got := tree{}
-	for path, e := range must(r.ws.Files(must(r.ws.Head(r.t.Context())).Tree, "")) {
-		got[strings.TrimPrefix(path, "in/")] = string(must(r.ws.Blob(e.Hash)).Bytes)
+	for _, f := range must(r.ws.Files(must(r.ws.Head(r.t.Context())).Tree, "")) {
+		got[strings.TrimPrefix(f.Path, "in/")] = string(must(r.ws.Blob(f.Hash)).Bytes)
 	}
 	if !maps.Equal(got, want) {
 		r.t.Fatalf("the branch has %v, want %v", got, want)
@@ -168,7 +168,7 @@ func TestAnEditDuringASyncIsNotMergedAway(t *testing.T) {
 func FuzzRecords(f *testing.F) {
 	f.Add("a b", "a b/\"c\n\xff", "Wsfsd-Kept: 1 \"\nWsfsd-Synced: v1 x\n")
 	f.Fuzz(func(t *testing.T, at, path, before string) {
-		want := record{at: at, digest: "00", kept: files{path: {Mode: filemode.Executable, Hash: workspace.EmptyTree}, "absent": {}}}
+		want := record{at: at, digest: "00", kept: files{{Path: path, Entry: workspace.Entry{Mode: filemode.Executable, Hash: workspace.EmptyTree}}, {Path: "absent"}}}
 		got := parseRecords(before+"\n"+want.String(), at)
 		if len(got) == 0 || !reflect.DeepEqual(got[len(got)-1], want) {
 			t.Fatalf("got %v, want %v", got, want)
