@@ -18,9 +18,10 @@ const (
 	maxPrepared = 4
 	// maxSwaps bounds the tries against a branch that other programs keep moving.
 	maxSwaps = 100
-	// sessionLabel marks a session's side of a conflict.
-	sessionLabel = "session"
 )
+
+// SessionLabel marks a session's side of a conflict.
+const SessionLabel = "session"
 
 // Proposal is a commit to be.
 type Proposal struct {
@@ -214,7 +215,7 @@ func (w *Workspace) mergeOnto(at position, l *landing, b *pack.Builder) (merged 
 	if !l.IfHead.IsZero() && l.IfHead != at.head.Commit {
 		return merged, &ConflictError{Reason: fmt.Sprintf("%s is at %s, not %s", branch, at.head.Commit, l.IfHead)}
 	}
-	tree, conflicts, err := merge{draft: l.draft, oursLabel: sessionLabel}.run(l.Base.Tree, l.tree, at.head.Tree)
+	tree, conflicts, err := merge{draft: l.draft, oursLabel: SessionLabel}.run(l.Base.Tree, l.tree, at.head.Tree)
 	switch {
 	case err != nil:
 		return merged, err

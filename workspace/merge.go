@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wsfsd/wsfsd/internal/linediff"
 	"github.com/wsfsd/wsfsd/internal/linemerge"
 )
 
@@ -128,7 +129,7 @@ func (m *merge) lines(name string, base, ours, theirs Hash) (result Hash, clean 
 			continue
 		}
 		var ok bool
-		if texts[i], ok, err = m.content(h, maxTextMerge); !ok || linemerge.IsBinary(texts[i]) {
+		if texts[i], ok, err = m.content(h, maxTextMerge); !ok || linediff.IsBinary(texts[i]) {
 			return ours, false, err
 		}
 	}

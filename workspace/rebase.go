@@ -24,7 +24,7 @@ func (w *Workspace) Rebase(ctx context.Context, base Revision, changes []Change)
 	if err != nil {
 		return Rebased{}, err
 	}
-	m := merge{draft: d, oursLabel: sessionLabel, theirsLabel: w.description.Branch, markers: true}
+	m := merge{draft: d, oursLabel: SessionLabel, theirsLabel: w.description.Branch, markers: true}
 	merged, conflicts, err := m.run(base.Tree, ours, r.Head.Tree)
 	if err != nil {
 		return Rebased{}, err

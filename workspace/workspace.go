@@ -51,7 +51,7 @@ type Options struct {
 	Orphan bool
 	// StateDir is this workspace's own folder. One process at a time may use it.
 	StateDir string
-	// Exclude lists folders that a plain directory is read without, besides StateDir.
+	// Exclude lists folders and files that a plain directory is read without, besides StateDir.
 	Exclude []string
 	// Cache may be shared between workspaces. If it is nil, the workspace has its own.
 	Cache    *Cache
@@ -88,6 +88,8 @@ type Description struct {
 	Follows  string // the branch that Branch keeps up with, if any
 	Branch   string // where commits go
 	ReadOnly bool
+	// Anonymous means that git has no identity, so a commit that names no author is wsfsd's.
+	Anonymous bool
 	// Stalled lists the conflicting paths that kept Branch from keeping up when it last tried.
 	Stalled []string
 	// Outage is why a store on another host could not be used when that was last tried.
@@ -267,6 +269,6 @@ func (w *Workspace) Describe() Description {
 	if paths := w.stalled.Load(); paths != nil {
 		d.Stalled = *paths
 	}
-	d.Outage = w.shared.failure()
+	d.Anonymous, d.Outage = w.author == server(), w.shared.failure()
 	return d
 }

@@ -9,9 +9,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// Workers is how many goroutines can compute at once. A server has more Go processors than cores.
+func Workers() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU()) }
+
 // For calls do for each i below n, on every processor, until one call fails or ctx ends.
 func For(ctx context.Context, n int, do func(i int) error) error {
-	return Limit(ctx, runtime.GOMAXPROCS(0), n, func(_ context.Context, i int) error { return do(i) })
+	return Limit(ctx, Workers(), n, func(_ context.Context, i int) error { return do(i) })
 }
 
 // Limit is For with a chosen number of workers, for turns that mostly wait. Their context ends when one fails.

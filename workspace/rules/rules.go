@@ -94,9 +94,15 @@ type Set struct {
 }
 
 // New compiles rules. With none it returns nil.
-func New(rules []Rule) (*Set, error) {
-	var patterns []pattern
-	for _, r := range rules {
+func New(rules []Rule) (*Set, error) { return (*Set)(nil).With(rules...) }
+
+// With returns the set of s's rules and some more. What Only has hidden stays hidden.
+func (s *Set) With(more ...Rule) (*Set, error) {
+	if s == nil {
+		s = &Set{}
+	}
+	patterns := slices.Clone(s.patterns)
+	for _, r := range more {
 		globs, err := r.compile()
 		if err != nil {
 			return nil, err
@@ -109,7 +115,7 @@ func New(rules []Rule) (*Set, error) {
 		}
 	}
 	rank(patterns)
-	return newSet(patterns, 0), nil
+	return newSet(patterns, s.filters), nil
 }
 
 // Only returns a narrower set, which also hides all that no glob covers, but

@@ -34,6 +34,16 @@ func checkHidden(t *testing.T, s *Set, hidden, shown string) {
 	}
 }
 
+func TestWithRanksNewRulesAmongTheOld(t *testing.T) {
+	first := mustSet(t, []Rule{{Path: "a", Hide: true}, {Path: "a/b/c", Hide: true}}, []string{"a", "x"})
+	second, err := first.With(Rule{Path: "a/b", Show: true}, Rule{Path: "x", Hide: true}, Rule{Path: "y", Show: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkHidden(t, second, "a/d a/b/c x y", "a/b/d")
+	checkHidden(t, first, "a/b/d y", "x")
+}
+
 func TestGlobs(t *testing.T) {
 	for _, c := range []struct{ globs, covers, misses string }{
 		{"a/b /a/b ./a/b a/b/ a/b/** a//b/**/ a/./b", "a/b a/b/ a/b/c/d", "a/ a/bc x/a/b A/b"},

@@ -48,6 +48,7 @@ type pattern struct {
 func rank(patterns []pattern) {
 	for i := range patterns {
 		outer := &patterns[i]
+		outer.inner = nil
 		for j := range patterns {
 			if g := patterns[j].glob; i != j && outer.glob.contains(g) && !g.contains(outer.glob) {
 				outer.inner = append(outer.inner, j)

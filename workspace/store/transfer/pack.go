@@ -3,12 +3,11 @@ package transfer
 import (
 	"context"
 	"io"
-	"runtime"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/workspace/progress"
 	"github.com/wsfsd/wsfsd/workspace/store"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
@@ -42,7 +41,7 @@ func AsStored(ctx context.Context, b *pack.Builder, from store.Store, objects Ob
 			return err
 		}
 	}
-	return addWhole(ctx, b, from, rest, runtime.GOMAXPROCS(0))
+	return addWhole(ctx, b, from, rest, parallel.Workers())
 }
 
 // InOrder adds objects to b whole, with the trees together, so that few ranges of the pack serve a reader.
@@ -50,32 +49,22 @@ func InOrder(ctx context.Context, b *pack.Builder, from store.Store, objects Obj
 	if err := addWhole(ctx, b, from, objects.Structure, 1); err != nil {
 		return err
 	}
-	return addWhole(ctx, b, from, objects.Blobs, runtime.GOMAXPROCS(0))
+	return addWhole(ctx, b, from, objects.Blobs, parallel.Workers())
 }
 
 func addWhole(ctx context.Context, b *pack.Builder, from store.Store, hashes []plumbing.Hash, workers int) error {
 	meter := progress.Start(ctx, "packing", progress.Objects, int64(len(hashes)))
 	defer meter.Finish()
-	group, stopped := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
-	for _, h := range hashes {
-		if stopped.Err() != nil {
-			break
+	return parallel.Limit(ctx, workers, len(hashes), func(_ context.Context, i int) error {
+		defer meter.Add(1)
+		h := hashes[i]
+		o, err := read(from, h, maxInline)
+		switch {
+		case err != nil:
+			return err
+		case o.Data != nil:
+			return b.AddBytes(h, o.Type, o.Data)
 		}
-		group.Go(func() error {
-			defer meter.Add(1)
-			o, err := read(from, h, maxInline)
-			switch {
-			case err != nil:
-				return err
-			case o.Data != nil:
-				return b.AddBytes(h, o.Type, o.Data)
-			}
-			return b.AddStream(h, o.Header, func(w io.Writer) error { return from.Stream(h, w) })
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+		return b.AddStream(h, o.Header, func(w io.Writer) error { return from.Stream(h, w) })
+	})
 }
