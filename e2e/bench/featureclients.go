@@ -155,8 +155,11 @@ func mcpRound(t *trial) {
 	}
 	v := changer(call, "edit")
 	maps.Copy(v, verbs{
-		"read":   func(path, _ string) int { return read(fields{"path": path}) },
-		"tail":   func(path, _ string) int { return read(fields{"path": path, "offset": ledgerLines * t.scale}) },
+		"read": func(path, _ string) int { return read(fields{"path": path}) },
+		"tail": func(path, _ string) int { return read(fields{"path": path, "offset": ledgerLines * t.scale}) },
+		"count": func(path, _ string) int {
+			return must(strconv.Atoi(strings.Fields(call("read", fields{"path": path, "offset": 1 << 30}))[3]))
+		},
 		"write":  func(path, content string) int { call("write", fields{"path": path, "content": content}); return 0 },
 		"list":   func(dir, _ string) int { return lines(call("glob", fields{"pattern": dir + "/*"})) },
 		"glob":   func(dir, ext string) int { return lines(call("glob", fields{"pattern": dir + "/**/*" + ext})) },

@@ -27,7 +27,7 @@ const (
 
 const (
 	ledger  = "data/ledger.csv" // 3.6 MB when small
-	rare    = "quagga"          // in one file of src in fifty
+	rare    = "quagga"          // in one file of src in fifty, all under src/lib
 	rareExt = ".proto"          // of one in twenty
 )
 
@@ -63,7 +63,7 @@ func (b *bench) generate(scale int) *input {
 		if i%20 == 0 {
 			name += rareExt
 		}
-		if i%50 == 0 {
+		if i%50 == 3 {
 			content += rare + "\n"
 		}
 		in.src, in.files[name] = append(in.src, name), content
