@@ -116,6 +116,7 @@ type call struct {
 	code  int    // its status so far
 	out   []byte // not yet written
 	input *bufio.Reader
+	file  *io.SectionReader // what the present input reads, if that is a named file
 	// quietly keeps problems with files out of stderr.
 	quietly bool
 }
@@ -238,6 +239,7 @@ func (c *call) withInput(name string, use func(string, *bufio.Reader) bool) bool
 		return true
 	}
 	defer release()
+	c.file, _ = r.(*io.SectionReader)
 	if stdin, ok := r.(*bufio.Reader); ok {
 		return use(name, stdin)
 	}

@@ -71,7 +71,7 @@ func touch(c *call) {
 			case c.flags.has("c"):
 				err = nil
 			default:
-				err = c.tree.WriteFile(path, nil, 0o644)
+				_, _, err = c.statOrMake(path)
 			}
 		}
 		c.failed("cannot touch '"+name+"'", err)

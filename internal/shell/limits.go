@@ -50,6 +50,7 @@ type run struct {
 	opts     Options
 	commands map[string]command
 	used     atomic.Int64 // bytes
+	share    share
 	output   output
 }
 
@@ -67,8 +68,12 @@ func (r *run) stop(limit Limit, format string, args ...any) {
 
 // charge accounts for n bytes that are about to be used, or that were freed if n is negative.
 func (r *run) charge(n int) {
-	if r.used.Add(int64(n)) > int64(r.opts.Memory) && n > 0 {
+	switch used := r.used.Add(int64(n)); {
+	case n <= 0:
+	case used > int64(r.opts.Memory):
 		r.stop(LimitMemory, "it needs more than the memory limit of %g MiB", float64(r.opts.Memory)/(1<<20))
+	case used > unbudgeted:
+		r.reserve()
 	}
 }
 

@@ -129,12 +129,9 @@ func (sh *shell) create(name string, appending bool) (w io.Writer, release func(
 	if vfs.IsReadOnly(sh.tree.FS) {
 		return nil, nil, syscall.EROFS
 	}
-	node, err := sh.tree.Stat(path)
+	node, made, err := sh.statOrMake(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		if err = sh.tree.WriteFile(path, nil, 0o644); err == nil {
-			node, err = sh.tree.Stat(path)
-		}
+	case made:
 	case err == nil && node.Mode.IsDir():
 		err = syscall.EISDIR
 	case err == nil && !appending:
@@ -145,6 +142,18 @@ func (sh *shell) create(name string, appending bool) (w io.Writer, release func(
 	}
 	release, err = sh.keep(node.Ino)
 	return fileWriter{&sh.tree, node.Ino}, release, err
+}
+
+// statOrMake makes an empty file where there is nothing, and never replaces one that another has just made.
+func (sh *shell) statOrMake(path string) (node vfs.Attr, made bool, err error) {
+	if node, err = sh.tree.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return node, false, err
+	}
+	node, err = sh.tree.WriteFrom(path, strings.NewReader(""), 0o644, func(old *vfs.Attr) bool { return old == nil })
+	if made = err == nil; errors.Is(err, vfs.ErrChanged) {
+		node, err = sh.tree.Stat(path)
+	}
+	return node, made, err
 }
 
 type fileWriter struct {

@@ -103,11 +103,13 @@ func (sh *shell) redirectInput(rd *syntax.Redirect) (release func(), err error) 
 	default:
 		r = strings.NewReader(sh.hereDocument(rd))
 	}
-	sh.hold(4 << 10)
-	sh.stdin, sh.stdinSize = bufio.NewReader(r), 0
+	buffer := 4 << 10
+	sh.stdinSize = 0
 	if file, ok := r.(*io.SectionReader); ok {
-		sh.stdinSize = uint64(file.Size())
+		sh.stdinSize, buffer = uint64(file.Size()), int(min(file.Size(), blockSize))
 	}
+	sh.hold(buffer)
+	sh.stdin = bufio.NewReaderSize(r, buffer)
 	return release, nil
 }
 

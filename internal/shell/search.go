@@ -180,11 +180,30 @@ func (s *searcher) file(operand string) {
 	}
 }
 
-// wholeLines returns the next lines of an input, which are all of them if context is wanted.
-func (s *searcher) wholeLines(r *bufio.Reader) []byte {
-	if s.query.Before+s.query.After != 0 {
+// nextBlock returns some lines that have been seen, and then more. It is empty at the end of the input.
+func (s *searcher) nextBlock(seen []byte, r *bufio.Reader) []byte {
+	switch {
+	case s.query.Before+s.query.After != 0 && s.query.PerFile > 0: // the matcher would count a line that was seen
 		return s.readAll(r)
+	case len(seen) == 0:
+		return s.wholeLines(r)
 	}
+	block := seen
+	for len(block) < 2*len(seen) { // so that no line is searched many times
+		more := s.wholeLines(r)
+		if len(more) == 0 {
+			break
+		}
+		s.hold(2 * len(more))
+		block = append(block, more...)
+	}
+	if len(block) == len(seen) {
+		return nil
+	}
+	return block
+}
+
+func (s *searcher) wholeLines(r *bufio.Reader) []byte {
 	if _, err := r.Peek(1); s.ended(err) {
 		return nil
 	}
@@ -208,8 +227,9 @@ func (s *searcher) scan(name string, r *bufio.Reader) (count int) {
 		q.CountOnly = false
 		matcher, _ = q.Compile() // it has compiled before
 	}
+	var seen []byte // the end of the last block, where context can begin
 	for mark := s.held; limit == 0 || count < limit; s.releaseTo(mark) {
-		block := s.wholeLines(r)
+		block := s.nextBlock(seen, r)
 		if len(block) == 0 {
 			break
 		}
@@ -232,7 +252,7 @@ func (s *searcher) scan(name string, r *bufio.Reader) (count int) {
 			switch line.Number += base; {
 			case countMatches:
 				count += len(s.findAll(line.Text))
-			case !line.Context && limit > 0 && count == limit:
+			case line.Number <= last, !line.Context && limit > 0 && count == limit:
 			default:
 				count += statusOf(line.Context)
 				s.separator(name, last, line.Number)
@@ -240,7 +260,8 @@ func (s *searcher) scan(name string, r *bufio.Reader) (count int) {
 				last = line.Number
 			}
 		}
-		base, offset = base+lines, offset+len(block)
+		seen = bytes.Clone(lastLines(block, max(s.query.Before, s.query.After)))
+		base, offset = base+lines-bytes.Count(seen, []byte{'\n'}), offset+len(block)-len(seen)
 	}
 	if limit > 0 {
 		return min(count, limit)

@@ -53,7 +53,8 @@ type Options struct {
 	Commands []string
 	Output   int // characters kept of stdout and stderr together
 	Timeout  time.Duration
-	Memory   int // bytes in variables, expansions and the commands' buffers
+	Memory   int     // bytes in variables, expansions and the commands' buffers
+	Budget   *Budget // shared with other scripts; it may be nil
 }
 
 // Result is how a script ended.
@@ -76,6 +77,7 @@ func Run(ctx context.Context, tree vfs.Tree, script string, opts Options) (Resul
 	defer release()
 	r.ctx, r.cancel = context.WithCancelCause(timed)
 	defer r.cancel(nil)
+	defer r.giveBack()
 
 	if !vfs.IsReadOnly(r.tree.FS) {
 		r.tree.FS = stoppable{r.tree.FS, r.ctx}
@@ -93,6 +95,9 @@ func Run(ctx context.Context, tree vfs.Tree, script string, opts Options) (Resul
 	if cause != nil {
 		result.Status = cmp.Or(result.Status, 1)
 		result.note("the script was stopped: %v", cause)
+	}
+	if r.share.refused && result.Limit == LimitTime {
+		result.note("it was waiting for memory that other scripts hold: run it again")
 	}
 	if opts.Write {
 		err = tree.Sync()

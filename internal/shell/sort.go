@@ -2,8 +2,8 @@ package shell
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -17,6 +17,8 @@ type sortKey struct {
 	field, char       int
 	endField, endChar int
 	modes             string
+
+	numeric, versions, reversed bool // what modes says
 }
 
 func (c *call) sortKey(spec, inherited string) (key sortKey) {
@@ -34,6 +36,8 @@ func (c *call) sortKey(spec, inherited string) (key sortKey) {
 		key.endField, key.endChar = position(to)
 	}
 	key.modes = cmp.Or(key.modes, inherited)
+	key.numeric, key.reversed = strings.ContainsAny(key.modes, "nh"), strings.Contains(key.modes, "r")
+	key.versions = !key.numeric && strings.Contains(key.modes, "V")
 	return key
 }
 
@@ -78,39 +82,52 @@ func (k *sortKey) of(line, separator string) string {
 	return line[min(start, end):end]
 }
 
-func (k *sortKey) compare(a, b string) (order int) {
-	switch {
-	case strings.ContainsAny(k.modes, "nh"):
-		x, xUnit := leadingNumber(a)
-		y, yUnit := leadingNumber(b)
-		if order = cmp.Compare(x, y); strings.Contains(k.modes, "h") {
-			order = cmp.Or(cmp.Compare(xUnit, yUnit), order)
-		}
-	case strings.Contains(k.modes, "V"):
-		order = compareVersions(a, b)
-	case strings.Contains(k.modes, "f"):
-		order = strings.Compare(strings.ToUpper(a), strings.ToUpper(b))
+// prepare returns a line's key, as a text that compare can order.
+func (k *sortKey) prepare(line, separator string) string {
+	switch text := k.of(line, separator); {
+	case k.numeric:
+		return numberKey(text, strings.Contains(k.modes, "h"))
+	case !k.versions && strings.Contains(k.modes, "f"):
+		return strings.ToUpper(text)
 	default:
-		order = strings.Compare(a, b)
+		return text
 	}
-	if strings.Contains(k.modes, "r") {
-		return -order
-	}
-	return order
 }
 
-// leadingNumber also returns the rank of the unit after it, as in 2K.
-func leadingNumber(text string) (n float64, unit int) {
-	text = strings.TrimLeft(text, blanks)
-	rest := strings.TrimLeft(strings.TrimPrefix(text, "-"), digits)
+func (k *sortKey) compare(a, b string) int {
+	if k.reversed {
+		a, b = b, a
+	}
+	if k.versions {
+		return compareVersions(a, b)
+	}
+	return strings.Compare(a, b)
+}
+
+// numberKey returns bytes that sort as the number at the start of text does, with
+// the unit after it if that counts. A float would lose the last digits of an id.
+func numberKey(text string, units bool) string {
+	text, negative := strings.CutPrefix(strings.TrimLeft(text, blanks), "-")
+	rest := strings.TrimLeft(text, digits)
+	whole, fraction := strings.TrimLeft(text[:len(text)-len(rest)], "0"), ""
 	if after, ok := strings.CutPrefix(rest, "."); ok {
 		rest = strings.TrimLeft(after, digits)
+		fraction = strings.TrimRight(after[:len(after)-len(rest)], "0")
 	}
-	n, _ = strconv.ParseFloat(text[:len(text)-len(rest)], 64) // no number is zero
-	if rest != "" {
-		unit = cmp.Compare(n, 0) * (strings.Index("KMGTPE", strings.Replace(rest[:1], "k", "K", 1)) + 1)
+	if whole == "" && fraction == "" {
+		return "\x80"
 	}
-	return n, unit
+	key := append(make([]byte, 0, 32), 0x81)
+	if units && rest != "" {
+		key[0] += byte(strings.Index("KMGTPE", strings.Replace(rest[:1], "k", "K", 1)) + 1)
+	}
+	key = append(append(append(binary.BigEndian.AppendUint32(key, uint32(len(whole))), whole...), fraction...), 0)
+	if negative {
+		for i := range key {
+			key[i] = ^key[i]
+		}
+	}
+	return string(key)
 }
 
 // compareVersions orders runs of digits by value, and letters before other characters.
@@ -161,37 +178,47 @@ func sortLines(c *call) {
 		keys = append(keys, c.sortKey(spec, modes))
 	}
 	if len(keys) == 0 {
-		keys = []sortKey{{field: 1, modes: modes}}
+		keys = append(keys, c.sortKey("1", modes))
 	}
-	var lines []string
+	type keyed struct{ text, first string } // most comparisons need only the first key
+	var lines []keyed
 	for _, r := range c.inputs(c.args...) {
 		for line := range c.records(r, delimiter) {
 			c.hold(len(line) + itemCost/2)
-			lines = append(lines, string(chomp(line, delimiter)))
+			text := string(chomp(line, delimiter))
+			first := keys[0].prepare(text, separator)
+			if keys[0].numeric || strings.Contains(keys[0].modes, "f") {
+				c.hold(len(first))
+			}
+			lines = append(lines, keyed{text, first})
 		}
 	}
 	if c.code != 0 {
 		return
 	}
-	byKeys := func(a, b string) int {
+	byKeys := func(a, b keyed) int {
 		c.check()
-		for i := range keys {
-			if order := keys[i].compare(keys[i].of(a, separator), keys[i].of(b, separator)); order != 0 {
-				return order
-			}
+		order := keys[0].compare(a.first, b.first)
+		for i := 1; i < len(keys) && order == 0; i++ {
+			order = keys[i].compare(keys[i].prepare(a.text, separator), keys[i].prepare(b.text, separator))
 		}
-		return 0
+		return order
 	}
 	if c.flags.has("s", "u") {
 		slices.SortStableFunc(lines, byKeys)
 	} else {
 		direction := 1 - 2*strings.Count(modes, "r")
-		slices.SortFunc(lines, func(a, b string) int { return cmp.Or(byKeys(a, b), direction*strings.Compare(a, b)) })
+		slices.SortFunc(lines, func(a, b keyed) int {
+			if order := byKeys(a, b); order != 0 {
+				return order
+			}
+			return direction * strings.Compare(a.text, b.text)
+		})
 	}
-	unique := c.flags.has("u")
+	unique, end := c.flags.has("u"), string(rune(delimiter))
 	for i, line := range lines {
 		if !unique || i == 0 || byKeys(lines[i-1], line) != 0 {
-			c.print(line, string(rune(delimiter)))
+			c.print(line.text, end)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package shell
 import (
 	"bufio"
 	"bytes"
+	"io"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -109,16 +110,21 @@ func (c *call) front(r *bufio.Reader, p portion, use func([]byte)) {
 	}
 }
 
+func lastLines(text []byte, n int) []byte {
+	start := len(text)
+	for ; n > 0 && start > 0; n-- {
+		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
+	}
+	return text[start:]
+}
+
 // back returns the last n lines or bytes, and passes all before them to use.
 func (c *call) back(r *bufio.Reader, p portion, use func([]byte)) []byte {
 	var kept []byte
 	trim := func() {
 		start := max(len(kept)-p.n, 0)
 		if !p.bytes {
-			start = len(kept)
-			for n := p.n; n > 0 && start > 0; n-- {
-				start = bytes.LastIndexByte(kept[:start-1], '\n') + 1
-			}
+			start = len(kept) - len(lastLines(kept, p.n))
 		}
 		use(kept[:start])
 		kept = kept[:copy(kept, kept[start:])]
@@ -150,18 +156,44 @@ func head(c *call) {
 
 func tail(c *call) {
 	c.eachPortion(func(r *bufio.Reader, p portion) {
-		if p.sign != "+" {
-			mark := c.held
+		switch {
+		case c.file != nil && (p.bytes || p.sign != "+"):
+			_, _ = c.file.Seek(c.startOfTail(p), io.SeekStart)
+		case p.sign == "+":
+			p.n--
+			c.front(r, p, func([]byte) {})
+		default:
+			defer c.releaseTo(c.held)
 			c.write(c.back(r, p, func([]byte) {}))
-			c.releaseTo(mark)
-			return
 		}
-		p.n--
-		c.front(r, p, func([]byte) {})
 		for block := range c.blocks(r) {
 			c.write(block)
 		}
 	})
+}
+
+// startOfTail finds the last lines or bytes of c.file without reading those before them.
+func (c *call) startOfTail(p portion) int64 {
+	end := c.file.Size()
+	switch {
+	case p.sign == "+":
+		return int64(max(p.n-1, 0))
+	case p.bytes || p.n == 0:
+		return max(end-int64(p.n), 0)
+	}
+	buffer := make([]byte, 8<<10)
+	for end--; end > 0; { // the last byte ends a line whatever it is
+		start := max(end-int64(len(buffer)), 0)
+		n, err := c.file.ReadAt(buffer[:end-start], start)
+		c.ended(err)
+		for i := bytes.LastIndexByte(buffer[:n], '\n'); i >= 0; i = bytes.LastIndexByte(buffer[:i], '\n') {
+			if p.n--; p.n == 0 {
+				return start + int64(i) + 1
+			}
+		}
+		end = start
+	}
+	return 0
 }
 
 // counts are lines, words, characters and bytes.
@@ -189,7 +221,12 @@ func wc(c *call) {
 	}
 	var total counts
 	for name, r := range c.inputs(c.args...) {
-		n := c.countAll(r, len(c.flags) == 0 || c.flags.has("w", "m"))
+		var n counts
+		if c.file != nil && len(columns) == 1 && c.flags.has("c") {
+			n[3] = int(c.file.Size())
+		} else {
+			n = c.countAll(r, len(c.flags) == 0 || c.flags.has("w", "m"))
+		}
 		row(n, name)
 		for i := range n {
 			total[i] += n[i]

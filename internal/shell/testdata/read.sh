@@ -215,3 +215,12 @@ shopt -s globstar; echo src/**/*.go
 eval 'x=1; echo $x'; echo background & wait
 no-such-command
 echo 'unclosed
+printf '1700000000000000002\n1700000000000000001\n1700000000000000002\n' | sort -nu
+printf '%s\n' 10 -2 -10 -2.5 -0 0 x .5 0.50 007 1. -.25 ' 3' | sort -n
+printf '%s\n' 1.5K -1M -2K 0K 900 1k 2G x -5 | sort -hr
+printf 'b 2\nB 10\na 2\nA 1\n' | sort -k1,1f -k2n
+tail -n 0 numbers.txt; tail -n 99 fruit.txt; tail -c 999 fruit.txt; tail -c +60 numbers.txt; tail -c +999 numbers.txt; tail -n 3 empty README.md
+wc -c fruit.txt empty numbers.txt
+seq 200000 | grep -n -B2 -A3 -e 99 -e '^1277' | tail -n 700
+seq 200000 | grep -C9000 -e '^50000$' -e '^150000$' | wc
+seq 200000 | grep -v -A1 1 | wc

@@ -37,3 +37,4 @@ rm -rf .
 rm -r src/*
 find . -name '*.txt' -delete
 find src -name '*.go' | xargs rm
+seq 100000 >long; tail -n 30000 long | head -n 2; tail -n 99999 long | head -n 1; tail -c 70000 long | wc; wc -l <long
