@@ -31,6 +31,7 @@ type expansion struct {
 	sh      *shell
 	config  expand.Config
 	splits  bool   // what is handed over may be split into fields
+	spreads bool   // and that may be a whole array
 	length  int    // no field is longer
 	operand string // see instrument
 }
@@ -64,7 +65,9 @@ func (sh *shell) fields(words ...*syntax.Word) (all []string) {
 		fields := expanding(sh, func(e *expansion) (fields []string, _ error) {
 			for _, part := range word.Parts {
 				switch part := part.(type) {
-				case *syntax.ParamExp, *syntax.CmdSubst:
+				case *syntax.ParamExp:
+					e.splits, e.spreads = true, e.spreads || !isElement(part)
+				case *syntax.CmdSubst:
 					e.splits = true
 				default:
 					e.length += int(part.End().Offset() - min(part.Pos().Offset(), part.End().Offset()))
@@ -83,6 +86,16 @@ func (sh *shell) fields(words ...*syntax.Word) (all []string) {
 		all = append(all, fields...)
 	}
 	return all
+}
+
+// isElement reports whether an expansion is ${name[index]} and no more.
+func isElement(pe *syntax.ParamExp) bool {
+	return pe.Index != nil && !isWholeArray(pe) && !pe.Excl && pe.Exp == nil && pe.Repl == nil
+}
+
+func isWholeArray(pe *syntax.ParamExp) bool {
+	index, _ := pe.Index.(*syntax.Word)
+	return index != nil && (index.Lit() == "@" || index.Lit() == "*")
 }
 
 func (sh *shell) text(word *syntax.Word, how func(*expand.Config, *syntax.Word) (string, error)) string {
@@ -127,10 +140,17 @@ func (sh *shell) arithmetic(expr syntax.ArithmExpr) int {
 	return expanding(sh, func(e *expansion) (int, error) { return expand.Arithm(&e.config, expr) })
 }
 
-// compileGlob compiles a pattern in which * also matches a slash.
-func compileGlob(glob string, fold bool) (*regexp.Regexp, error) {
+// compileGlob returns a test of a whole text, in which * also matches a slash.
+// The usual patterns, such as "*.go", need no regular expression.
+func compileGlob(glob string, fold bool) (func(string) bool, error) {
 	if len(glob) > vfs.MaxPattern {
 		return nil, fmt.Errorf("a pattern is longer than %d bytes", vfs.MaxPattern)
+	}
+	if prefix, suffix, star := strings.Cut(glob, "*"); !fold && !strings.ContainsAny(prefix+suffix, `\*?[`) {
+		return func(text string) bool {
+			rest, ok := strings.CutPrefix(text, prefix)
+			return ok && strings.HasSuffix(rest, suffix) && (star || rest == "")
+		}, nil
 	}
 	mode := pattern.EntireString
 	if fold {
@@ -140,18 +160,19 @@ func compileGlob(glob string, fold bool) (*regexp.Regexp, error) {
 	if err != nil { // as in bash, a bracket that is not closed is itself
 		expr = "^" + regexp.QuoteMeta(glob) + "$"
 	}
-	return regexp.Compile(expr)
+	re, err := regexp.Compile(expr)
+	return re.MatchString, err
 }
 
 func (sh *shell) matches(word *syntax.Word, subject string) bool {
 	if slices.ContainsFunc(word.Parts, func(p syntax.WordPart) bool { _, ok := p.(*syntax.ExtGlob); return ok }) {
 		sh.abandon("%v: extended globs are not supported", word.Pos())
 	}
-	re, err := compileGlob(sh.text(word, expand.Pattern), false)
+	test, err := compileGlob(sh.text(word, expand.Pattern), false)
 	if err != nil {
 		sh.abandon("%v", err)
 	}
-	return re.MatchString(subject)
+	return test(subject)
 }
 
 // hand charges for text that goes to the expander, which copies it, and may split it.
@@ -225,9 +246,10 @@ func (e *expansion) Get(name string) expand.Variable {
 		v.Variable = scalar(e.sh.dir)
 	}
 	e.hand(v.Str)
+	few := e.sh.opts.Memory / (4 * itemCost) // bytes whose fields need not be counted
 	switch {
 	case v.Kind == expand.String:
-	case e.splits && v.size > e.sh.opts.Memory/(4*itemCost): // large enough that its fields must be counted
+	case e.spreads && v.size > few, e.splits && v.longest > few:
 		e.hand(v.List...)
 		for _, value := range v.Map {
 			e.hand(value)

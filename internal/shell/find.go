@@ -30,7 +30,8 @@ type finder struct {
 	minDepth, maxDepth int
 	depthFirst         bool
 	acts, done         bool
-	pending            []func() // each runs the last batch of an -exec
+	listed             []vfs.Entry // of the directories that it is in, the innermost last
+	pending            []func()    // each runs the last batch of an -exec
 }
 
 func find(c *call) {
@@ -65,14 +66,18 @@ func (f *finder) visit(at *found) {
 		f.apply(at)
 	}
 	if at.node.Mode.IsDir() && at.depth < f.maxDepth && !at.pruned && !f.done {
-		mark := f.held
-		entries, err := f.entries(at.node, f.detail)
-		f.failed("'"+at.path+"'", err)
+		mark, start := f.held, len(f.listed)
+		listed, err := f.appendEntries(f.listed, at.node, f.detail)
+		if f.listed = listed; err != nil {
+			f.failed("'"+at.path+"'", err)
+		}
 		var child found
+		entries := listed[start:]
 		for i := 0; i < len(entries) && !f.done; i++ {
 			child = found{path: below(at.path, entries[i].Name), name: entries[i].Name, node: &entries[i].Attr, depth: at.depth + 1}
 			f.visit(&child)
 		}
+		f.listed = f.listed[:start]
 		f.releaseTo(mark)
 	}
 	if f.depthFirst && !f.done {
@@ -134,6 +139,7 @@ func (f *finder) term() predicate {
 	case "-empty":
 		f.detail = vfs.WithAttrs
 		return func(at *found) bool {
+			defer f.releaseTo(f.held)
 			entries, err := f.entries(at.node, vfs.NamesOnly)
 			return err == nil && len(entries) == 0 || at.node.Mode.IsRegular() && at.node.Size == 0
 		}
@@ -199,16 +205,12 @@ func (f *finder) emacsRegexp(value string, fold bool) *regexp.Regexp {
 	return re
 }
 
-// glob returns a test of a whole text, without a regular expression for the usual "*.go".
 func (c *call) glob(pattern string, fold bool) func(string) bool {
-	if suffix, star := strings.CutPrefix(pattern, "*"); !fold && !strings.ContainsAny(suffix, `\*?[`) {
-		return func(text string) bool { return text == suffix || star && strings.HasSuffix(text, suffix) }
-	}
-	re, err := compileGlob(pattern, fold)
+	matches, err := compileGlob(pattern, fold)
 	if err != nil {
 		c.usage("%v", err)
 	}
-	return re.MatchString
+	return matches
 }
 
 func (f *finder) attribute(word, value string) predicate {

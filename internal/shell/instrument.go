@@ -29,8 +29,8 @@ func instrument(file *syntax.File) {
 			&syntax.CmdSubst{Stmts: []*syntax.Stmt{marker}},
 			&syntax.ParamExp{Param: &syntax.Lit{Value: operandName}},
 		}}
-		switch index, _ := pe.Index.(*syntax.Word); {
-		case pe.Length && index != nil && (index.Lit() == "@" || index.Lit() == "*"):
+		switch {
+		case pe.Length && isWholeArray(pe):
 			pe.Param.Value, pe.Length, pe.Index = countPrefix+pe.Param.Value, false, nil
 		case pe.Repl != nil:
 			pe.Repl = &syntax.Replace{All: pe.Repl.All, Orig: pe.Repl.Orig, With: operand}

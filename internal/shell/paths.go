@@ -71,28 +71,33 @@ func (sh *shell) stat(name string, follow vfs.Follow) (vfs.Attr, error) {
 }
 
 // entries lists a directory by name.
-func (sh *shell) entries(dir *vfs.Attr, detail vfs.Detail) (list []vfs.Entry, err error) {
+func (sh *shell) entries(dir *vfs.Attr, detail vfs.Detail) ([]vfs.Entry, error) {
+	return sh.appendEntries(nil, dir, detail)
+}
+
+func (sh *shell) appendEntries(list []vfs.Entry, dir *vfs.Attr, detail vfs.Detail) ([]vfs.Entry, error) {
 	sh.check()
 	switch {
 	case !dir.Mode.IsDir():
-		return nil, syscall.ENOTDIR
+		return list, syscall.ENOTDIR
 	case dir.Ino == 0:
 		root, err := sh.tree.Stat("")
-		return []vfs.Entry{{Name: Root[1:], Attr: root}}, err
+		return append(list, vfs.Entry{Name: Root[1:], Attr: root}), err
 	}
-	for from, room := "", 16; ; room = len(list) {
+	start := len(list)
+	for from, room := "", 16; ; room = len(list) - start {
 		sh.hold(room * (itemCost + int(unsafe.Sizeof(vfs.Entry{}))))
 		list = slices.Grow(list, room)
 		page, err := sh.tree.FS.List(&sh.tree.Caller, dir.Ino, from, detail, list[len(list):len(list)+room])
 		if err != nil {
-			return nil, err
+			return list[:start], err
 		}
 		if list = list[:len(list)+page.Len]; page.End {
 			break
 		}
 		from = list[len(list)-1].Key() + "\x00"
 	}
-	slices.SortFunc(list, func(a, b vfs.Entry) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(list[start:], func(a, b vfs.Entry) int { return strings.Compare(a.Name, b.Name) })
 	return list, nil
 }
 

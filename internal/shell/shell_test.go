@@ -48,6 +48,7 @@ func TestRunawayScriptsEndAtTheirLimit(t *testing.T) {
 		"while :; do printf %99999s; done | grep x":      LimitMemory,
 		"echo */../*/../*/../*/../*/../*/../*/../*/../*": LimitMemory,
 		big + "echo ${x//a/$x}":                          LimitMemory,
+		big + `IFS=a; a=(1 "$x$x"); echo ${a[1]}`:        LimitMemory,
 		big + "echo $x{1..9999}":                         LimitMemory,
 		"f() { f | f; }; f":                              LimitMemory,
 		"f() { f; }; f":                                  LimitDepth,

@@ -63,17 +63,18 @@ func newShell(r *run) *shell {
 	return sh
 }
 
-// fork returns a subshell, which must then be given to isolate.
+// fork returns a subshell, which must then be given to isolate. The parent
+// changes nothing until that returns, so only the subshell has to copy an array.
 func (sh *shell) fork() *shell {
-	elements := 0 // that either side may have to copy
+	sub := *sh
+	sub.vars, sub.functions = maps.Clone(sh.vars), maps.Clone(sh.functions)
+	elements := 0
 	for name, v := range sh.vars {
 		if v.List != nil || v.Map != nil {
 			v.shared, elements = true, elements+len(v.List)+len(v.Map)
-			sh.vars[name] = v
+			sub.vars[name] = v
 		}
 	}
-	sub := *sh
-	sub.vars, sub.functions = maps.Clone(sh.vars), maps.Clone(sh.functions)
 	sub.settings, sub.pipes = maps.Clone(sh.settings), maps.Clone(sh.pipes)
 	sub.locals, sub.held, sub.stored, sub.paramsStored = nil, 0, 0, 0
 	if len(sh.locals) > 0 {

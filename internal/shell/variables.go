@@ -11,8 +11,9 @@ import (
 
 type variable struct {
 	expand.Variable
-	size   int  // bytes charged for it
-	shared bool // another shell may be reading its elements
+	size    int  // bytes charged for it
+	longest int  // no element is longer
+	shared  bool // another shell may be reading its elements
 }
 
 func scalar(value string) expand.Variable {
@@ -108,7 +109,7 @@ func (sh *shell) setElement(name string, at subscript, value string, appending b
 		v.Map[strings.Clone(at.key)] = value
 	} else {
 		if v.Kind == expand.String {
-			v.List, v.Str = []string{v.Str}, ""
+			v.List, v.Str, v.longest = []string{v.Str}, "", len(v.Str)
 		}
 		v.Set, v.Kind = true, expand.Indexed
 		if at.index < 0 {
@@ -126,6 +127,7 @@ func (sh *shell) setElement(name string, at subscript, value string, appending b
 		}
 		v.List[i] = value
 	}
+	v.longest = max(v.longest, len(value))
 	if v.size += len(value) - len(old); !found {
 		v.size += itemCost + len(at.key)
 	}

@@ -224,3 +224,5 @@ wc -c fruit.txt empty numbers.txt
 seq 200000 | grep -n -B2 -A3 -e 99 -e '^1277' | tail -n 700
 seq 200000 | grep -C9000 -e '^50000$' -e '^150000$' | wc
 seq 200000 | grep -v -A1 1 | wc
+for x in a aa aba ab '' 'a*'; do case $x in a*a) echo 1;; 'a*') echo 2;; a) echo 3;; a*) echo 4;; *) echo 5;; esac; done
+a=(1 2); (a[0]=x; a+=(y)); a[1]=z | a+=(w); a+=("$(a[0]=q; echo ${a[0]})"); echo ${a[@]}
