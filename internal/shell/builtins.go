@@ -10,14 +10,6 @@ import (
 	"github.com/wsfsd/wsfsd/vfs"
 )
 
-// number returns a builtin's optional argument.
-func (c *call) number(otherwise int) int {
-	if len(c.args) == 0 {
-		return otherwise
-	}
-	return c.integer(c.args[0])
-}
-
 // leave is exit and return.
 func leave(c *call) {
 	c.code = c.number(c.status) & 0xff

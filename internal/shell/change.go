@@ -12,14 +12,6 @@ import (
 
 var errRoot = errors.New("the root of the workspace cannot be removed or moved")
 
-// operands returns the arguments, of which there must be one.
-func (c *call) operands() []string {
-	if len(c.args) == 0 {
-		c.usage("missing operand")
-	}
-	return c.args
-}
-
 // destination is inTree for a path that is to be made.
 func (c *call) destination(name string) (string, error) {
 	path, err := c.inTree(name)

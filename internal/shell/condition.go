@@ -3,8 +3,6 @@ package shell
 import (
 	"cmp"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -157,25 +155,6 @@ func test(c *call) {
 	c.code = statusOf(result)
 }
 
-// accept consumes the next argument if it is one of words.
-func (c *call) accept(words ...string) bool {
-	if len(c.args) == 0 || !slices.Contains(words, c.args[0]) {
-		return false
-	}
-	c.args = c.args[1:]
-	return true
-}
-
-// next consumes an argument.
-func (c *call) next() string {
-	if len(c.args) == 0 {
-		c.usage("an argument is missing at the end")
-	}
-	arg := c.args[0]
-	c.args = c.args[1:]
-	return arg
-}
-
 func (c *call) testAny() (result bool) {
 	for more := true; more; more = c.accept("-o") {
 		all := c.testOne()
@@ -216,12 +195,4 @@ func (c *call) testOne() bool {
 		return result
 	}
 	return first != ""
-}
-
-func (c *call) integer(text string) int {
-	n, err := strconv.Atoi(strings.TrimSpace(text))
-	if err != nil {
-		c.usage("%q is not a whole number", text)
-	}
-	return n
 }

@@ -64,13 +64,6 @@ func printf(c *call) {
 	}
 }
 
-func (c *call) nextOrEmpty() string {
-	if len(c.args) == 0 {
-		return ""
-	}
-	return c.next()
-}
-
 // width reads a width or a precision from the front of a format.
 func (c *call) width(format string) (n int, rest string) {
 	rest = strings.TrimLeft(format, "0123456789")

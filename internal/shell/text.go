@@ -110,14 +110,6 @@ func (c *call) front(r *bufio.Reader, p portion, use func([]byte)) {
 	}
 }
 
-func lastLines(text []byte, n int) []byte {
-	start := len(text)
-	for ; n > 0 && start > 0; n-- {
-		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
-	}
-	return text[start:]
-}
-
 // back returns the last n lines or bytes, and passes all before them to use.
 func (c *call) back(r *bufio.Reader, p portion, use func([]byte)) []byte {
 	var kept []byte
