@@ -77,19 +77,19 @@ func listSessions(p *page, sessions []control.ListedSession) {
 		}
 		rows = append(rows, []string{
 			s.Name, s.Workspace, shortHash(s.Base), changed, humanize.IBytes(uint64(s.Bytes)),
-			strconv.Itoa(s.Clients), describeOverlaps(s.Overlaps), sessionNotes(s),
+			strconv.Itoa(s.Clients), describeOverlaps(s), sessionNotes(s),
 		})
 	}
 	p.table(rows)
 }
 
-func describeOverlaps(overlaps []control.Overlap) string {
+func describeOverlaps(s control.ListedSession) string {
 	const shown = 3
 	var parts []string
-	for i, o := range overlaps {
+	for i, o := range s.Overlaps {
 		switch {
 		case i == shown:
-			return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), len(overlaps)-shown)
+			return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), s.Overlapping-shown)
 		case o.Files == 1:
 			parts = append(parts, fmt.Sprintf("%s (%s)", o.Session, o.Paths[0]))
 		default:

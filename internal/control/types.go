@@ -91,9 +91,10 @@ type Started struct {
 // ListedSession is a session with a summary of its changes.
 type ListedSession struct {
 	Session
-	Changed  int       `json:"changed"` // files
-	Overlaps []Overlap `json:"overlaps"`
-	Problem  string    `json:"problem,omitempty"` // why the changes are not known
+	Changed     int       `json:"changed"`           // files
+	Overlapping int       `json:"overlapping"`       // sessions that have changed some of the same files
+	Overlaps    []Overlap `json:"overlaps"`          // at most MaxOverlaps of those, which share the most, by name
+	Problem     string    `json:"problem,omitempty"` // why the changes are not known
 }
 
 // Overlap says that another session has changed some of the same files.
@@ -103,8 +104,11 @@ type Overlap struct {
 	Paths   []Path `json:"paths"` // at most MaxOverlapPaths of them
 }
 
-// MaxOverlapPaths bounds Overlap.Paths.
-const MaxOverlapPaths = 10
+// These bound a listing, in which every fork overlaps every other.
+const (
+	MaxOverlaps     = 20
+	MaxOverlapPaths = 10
+)
 
 // AccessRequest asks for a session's key.
 type AccessRequest struct {

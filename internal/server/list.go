@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/wsfsd/wsfsd/internal/control"
 )
@@ -39,7 +38,8 @@ type editorsByFile map[file][]int
 // sharedFiles are the files that exactly these sessions changed.
 type sharedFiles struct {
 	editors []int
-	paths   []control.Path
+	files   int
+	paths   []control.Path // all of them, until they are counted
 }
 
 // group gathers the files that have the same editors. Forks share most of their
@@ -66,25 +66,56 @@ func (e editorsByFile) group() map[string]*sharedFiles {
 }
 
 func (e editorsByFile) addOverlaps(listed []control.ListedSession) {
-	pairs := map[[2]int]control.Overlap{}
+	groupsOf := make([][]*sharedFiles, len(listed))
 	for _, g := range e.group() {
-		examples := firstPaths(g.paths)
-		for n, i := range g.editors {
-			for _, j := range g.editors[:n] {
-				o := pairs[[2]int{i, j}]
-				pairs[[2]int{i, j}] = control.Overlap{Files: o.Files + len(g.paths), Paths: firstPaths(append(o.Paths, examples...))}
-			}
+		g.files, g.paths = len(g.paths), firstPaths(g.paths)
+		for _, i := range g.editors {
+			groupsOf[i] = append(groupsOf[i], g)
 		}
 	}
-	for pair, o := range pairs {
-		for side, i := range pair {
-			o.Session = listed[pair[1-side]].Name
+	shared := make([]int, len(listed)) // how many files each session shares with the one at hand
+	for i, groups := range groupsOf {
+		if groups == nil {
+			continue
+		}
+		clear(shared)
+		for _, g := range groups {
+			for _, j := range g.editors {
+				shared[j] += g.files
+			}
+		}
+		shared[i] = 0
+		var closest []int
+		closest, listed[i].Overlapping = largest(shared, control.MaxOverlaps)
+		for _, j := range closest {
+			o := control.Overlap{Session: listed[j].Name, Files: shared[j]}
+			for _, g := range groups {
+				if _, both := slices.BinarySearch(g.editors, j); both {
+					o.Paths = firstPaths(append(o.Paths, g.paths...))
+				}
+			}
 			listed[i].Overlaps = append(listed[i].Overlaps, o)
 		}
 	}
-	for _, l := range listed {
-		slices.SortFunc(l.Overlaps, func(a, b control.Overlap) int { return strings.Compare(a.Session, b.Session) })
+}
+
+// largest returns the positions of at most n of the largest counts above zero, in rising order, and how many are above zero.
+func largest(counts []int, n int) (positions []int, positive int) {
+	for i, count := range counts {
+		if count == 0 {
+			continue
+		}
+		positive++
+		at := len(positions)
+		for at > 0 && counts[positions[at-1]] < count {
+			at--
+		}
+		if at < n {
+			positions = slices.Insert(positions[:min(len(positions), n-1)], at, i)
+		}
 	}
+	slices.Sort(positions)
+	return positions, positive
 }
 
 func firstPaths(paths []control.Path) []control.Path {
