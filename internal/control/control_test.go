@@ -98,10 +98,16 @@ func postDiff(body io.Reader) *httptest.ResponseRecorder {
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
-	for _, body := range []string{`{"name":`, `{"unknown":1}`, `{"name":1}`, `{} {}`, `{"name":"` + strings.Repeat("x", maxRequest) + `"}`} {
+	for _, body := range []string{`{"name":`, `{"unknown":1}`, `{"name":1}`, `{} {}`, "{\"name\":\"caf\xe9\"}", `{"name":"` + strings.Repeat("x", maxRequest) + `"}`} {
 		if got := postDiff(strings.NewReader(body)).Code; got != http.StatusBadRequest {
 			t.Errorf("%.20s: got the status %d", body, got)
 		}
+	}
+}
+
+func TestARequestMayStartWithAByteOrderMark(t *testing.T) {
+	if w := postDiff(strings.NewReader("\uFEFF{\"name\":\"main\"}\r\n")); w.Code != http.StatusOK {
+		t.Errorf("got %d %s", w.Code, w.Body)
 	}
 }
 
@@ -111,7 +117,7 @@ func FuzzRequest(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		w := postDiff(strings.NewReader(body))
-		if w.Code == http.StatusOK && (strings.TrimSpace(body) == "" || json.Valid([]byte(body))) {
+		if body = strings.TrimPrefix(body, "\uFEFF"); w.Code == http.StatusOK && (strings.TrimSpace(body) == "" || json.Valid([]byte(body))) {
 			return
 		}
 		var e Error

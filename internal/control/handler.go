@@ -1,13 +1,15 @@
 package control
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"unicode/utf8"
 )
 
-// maxRequest bounds a request's body. The largest real one is a commit message.
+// maxRequest bounds a request's body. The largest real ones are a commit message and a text file.
 const maxRequest = 4 << 20
 
 // Handler returns the handler of one operation of s.
@@ -27,23 +29,39 @@ func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	_ = json.NewEncoder(w).Encode(body) // a client that has gone cannot be told
 }
 
-// readRequest refuses unknown fields, so that an older server never drops a
-// condition that a newer client relies on.
 func readRequest[Req any](w http.ResponseWriter, r *http.Request) (req Req, ok bool) {
-	dec := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest))
-	dec.DisallowUnknownFields()
-	err := dec.Decode(&req)
+	// Reading to the end also lets net/http notice a client that hangs up.
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		WriteError(w, Errorf(Invalid, "a request can be at most %d MiB", maxRequest>>20).WithHint("Write a large file through a mount, S3 or PUT /v1/files."))
+		return req, false
+	}
 	if err == nil {
-		// Reading to the end also lets net/http notice a client that hangs up.
+		req, err = decodeRequest[Req](bytes.TrimPrefix(body, []byte("\uFEFF")))
+	}
+	if err != nil {
+		WriteError(w, Errorf(Invalid, "bad request: %v", err).WithHint("GET /v1/openapi.json describes each request. %s", hintRestart))
+	}
+	return req, err == nil
+}
+
+// decodeRequest refuses unknown fields, so that an older server never drops a
+// condition that a newer client relies on. An empty body sets no field.
+func decodeRequest[Req any](body []byte) (req Req, err error) {
+	if !utf8.Valid(body) { // which the decoder would alter without a word
+		return req, errors.New("it is not UTF-8")
+	}
+	dec := json.NewDecoder(bytes.NewReader(body))
+	dec.DisallowUnknownFields()
+	if err = dec.Decode(&req); err == nil {
 		if _, err = dec.Token(); err == nil {
 			err = errors.New("more follows the JSON value")
 		}
 	}
-	if !errors.Is(err, io.EOF) {
-		WriteError(w, Errorf(Invalid, "bad request: %v", err).WithHint("GET /v1/openapi.json describes each request. %s", hintRestart))
-		return req, false
+	if errors.Is(err, io.EOF) {
+		return req, nil
 	}
-	return req, true
+	return req, err
 }
 
 func (op Unary[Req, Resp]) serve(s Service, w http.ResponseWriter, r *http.Request) {
