@@ -34,7 +34,7 @@ type page struct{ strings.Builder }
 
 func render(root *cobra.Command) string {
 	var p page
-	p.WriteString(".TH WSFSD 1 \"\" wsfsd\n.nh\n.ad l\n")
+	p.WriteString(".TH WSFSD 1 \"\" wsfsd\n.nr HY 0\n.nh\n.ds AD l\n.ad l\n")
 	fmt.Fprintf(&p, ".SH NAME\nwsfsd \\- %s\n.SH SYNOPSIS\n.B wsfsd\nCOMMAND [ARGUMENT...] [FLAG...]\n.SH DESCRIPTION\n", escape(root.Short))
 	p.describe(root)
 	for _, group := range append(root.Groups(), &cobra.Group{Title: "Other commands"}) {
