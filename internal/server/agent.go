@@ -17,7 +17,7 @@ func (s *server) Shell(ctx context.Context, req control.ShellRequest) (control.S
 	var r shell.Result
 	err := s.withTree(ctx, req.Name, func(tree vfs.Tree) (err error) {
 		r, err = shell.Run(ctx, tree, req.Script, shell.Options{
-			Write: req.Write, Commands: req.Commands,
+			Write: req.Write, Commands: req.Commands, Budget: s.shellBudget,
 			Output: req.MaxOutput, Timeout: time.Duration(req.Timeout * float64(time.Second)), Memory: int(req.MaxMemory),
 		})
 		if errors.Is(err, shell.ErrOptions) {

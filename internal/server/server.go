@@ -19,6 +19,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/config"
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/routes"
+	"github.com/wsfsd/wsfsd/internal/shell"
 	"github.com/wsfsd/wsfsd/internal/statedir"
 	"github.com/wsfsd/wsfsd/internal/wire"
 	"github.com/wsfsd/wsfsd/proto9p"
@@ -89,6 +90,7 @@ type server struct {
 	gateway    *s3gw.Gateway
 	frontEnds  map[control.Protocol]frontEnd
 
+	shellBudget *shell.Budget // shared by every script
 	commands    *commands
 	mounts      *mounts
 	attachments *attach.Store
@@ -99,7 +101,7 @@ type server struct {
 
 // Run serves until ctx ends. Then it answers what it has read, syncs, and returns nil.
 func Run(ctx context.Context, config Config) (err error) {
-	s := &server{Config: config, started: time.Now(), outsides: map[*workspace.Workspace]*outside{}}
+	s := &server{Config: config, started: time.Now(), outsides: map[*workspace.Workspace]*outside{}, shellBudget: shell.NewBudget(shell.DefaultBudget)}
 	endpoints, err := resolveEndpoints(&config)
 	if err != nil {
 		return err
