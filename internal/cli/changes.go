@@ -70,7 +70,14 @@ exits 3 and a refusal exits 4, and neither changes anything.`,
 			if req.Check, err = checkFlags.check(check); err != nil {
 				return err
 			}
-			return ask(cmd.Context(), a, control.OpCommit, req, describeCommit)
+			committed, err := call(cmd.Context(), a, control.OpCommit, req)
+			if err != nil {
+				return err
+			}
+			for _, warning := range committed.Warnings {
+				a.note("%s", warning)
+			}
+			return show(a, committed, describeCommit)
 		},
 	})
 	f := cmd.Flags()

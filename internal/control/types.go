@@ -205,10 +205,11 @@ type CommitRequest struct {
 
 // Committed is the result of a commit.
 type Committed struct {
-	Commit  string  `json:"commit"` // "" if nothing had changed
-	Branch  string  `json:"branch"`
-	Files   int     `json:"files"`
-	LeftOut LeftOut `json:"left_out"`
+	Commit   string   `json:"commit"` // "" if nothing had changed
+	Branch   string   `json:"branch"`
+	Files    int      `json:"files"`
+	LeftOut  LeftOut  `json:"left_out"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Rebased is the result of a rebase.

@@ -122,6 +122,10 @@ func (s *server) Commit(ctx context.Context, req control.CommitRequest) (control
 	result := control.Committed{Commit: hashText(c.Commit), Branch: sn.Workspace().Describe().Branch, Files: c.Files, LeftOut: describeLeftOut(c.LeftOut)}
 	if result.Commit != "" {
 		s.Logger.Info("committed", "session", req.Name, "commit", result.Commit, "files", c.Files)
+		if req.Author == "" && sn.Workspace().Describe().Anonymous {
+			result.Warnings = append(result.Warnings, "git has no identity here, so the author is wsfsd. "+
+				"Pass --author, or set user.name and user.email with `git config --global` and restart the server.")
+		}
 	}
 	return result, nil
 }
