@@ -36,12 +36,7 @@ func (w *Workspace) decode(h Hash, into object.Object) error {
 	if err != nil {
 		return err
 	}
-	var raw plumbing.MemoryObject
-	raw.SetType(into.Type())
-	if _, err = raw.Write(data); err == nil {
-		err = into.Decode(&raw)
-	}
-	if err != nil {
+	if err := (pack.Object{Header: pack.Header{Type: into.Type()}, Data: data}).Decode(into); err != nil {
 		return fmt.Errorf("%s %s: %w", into.Type(), h, err)
 	}
 	return nil

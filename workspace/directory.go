@@ -79,13 +79,12 @@ func (w *Workspace) commitDirectory(ctx context.Context, last Hash) error {
 	b := pack.NewBuilder(w.cache.scratch)
 	defer b.Close()
 	cache := loadStatCache(filepath.Join(w.opts.StateDir, "statcache"))
-	d := w.newDraft()
-	changes, err := s.compare(d, before.Tree, cache, b)
+	changes, err := s.compare(w, before.Tree, cache, b)
 	if err != nil {
 		return err
 	}
 	if len(changes) > 0 {
-		if err := w.commitChanges(ctx, d, before, changes, b); err != nil {
+		if err := w.commitChanges(ctx, before, changes, b); err != nil {
 			return err
 		}
 	}
@@ -95,7 +94,8 @@ func (w *Workspace) commitDirectory(ctx context.Context, last Hash) error {
 	return nil
 }
 
-func (w *Workspace) commitChanges(ctx context.Context, d *draft, before Revision, changes []Change, b *pack.Builder) error {
+func (w *Workspace) commitChanges(ctx context.Context, before Revision, changes []Change, b *pack.Builder) error {
+	d := w.newDraft()
 	tree, err := d.apply(before.Tree, changes)
 	if err != nil {
 		return err
@@ -176,14 +176,14 @@ func unreadable(err error) error {
 }
 
 // compare returns the changes since tree, and adds their contents to b.
-func (s *scan) compare(d *draft, tree Hash, cache *statCache, b *pack.Builder) ([]Change, error) {
-	listing, err := d.diff(EmptyTree, tree)
+func (s *scan) compare(w *Workspace, tree Hash, cache *statCache, b *pack.Builder) ([]Change, error) {
+	before := map[string]Entry{}
+	err := w.EachFile(tree, "", func(f File) error {
+		before[f.Path] = f.Entry
+		return nil
+	})
 	if err != nil {
 		return nil, err
-	}
-	before := make(map[string]Entry, len(listing))
-	for _, c := range listing {
-		before[c.Path] = c.New
 	}
 	err = parallel.For(s.ctx, len(s.files), func(i int) (err error) {
 		f := &s.files[i]

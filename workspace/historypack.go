@@ -1,13 +1,11 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -175,16 +173,13 @@ func (g *gatherer) tree(hash, had Hash, depth int) error {
 		}
 	}
 	data, err := g.w.readWhole(hash, plumbing.TreeObject)
-	for err == nil && len(data) > 0 {
-		header, tail, _ := bytes.Cut(data, []byte{0})
-		digits, name, _ := bytes.Cut(header, []byte{' '})
-		mode, modeErr := strconv.ParseUint(string(digits), 8, 32)
-		if modeErr != nil || len(tail) < len(hash) {
-			return fmt.Errorf("tree %s: malformed entry", hash)
+	for rest := string(data); err == nil && rest != ""; {
+		var e TreeEntry
+		if e, rest, err = cutEntry(rest); err != nil {
+			return fmt.Errorf("tree %s: %w", hash, err)
 		}
-		e, was := Entry{canonicalMode(mode), Hash(tail)}, old.entry(string(name))
-		switch data = tail[len(hash):]; {
-		case e == was, e.Mode == filemode.Submodule:
+		switch was := old.entry(e.Name); {
+		case e.Entry == was, e.Mode == filemode.Submodule:
 		case !e.isDir():
 			g.objects[e.Hash] = true
 		case was.isDir():

@@ -133,19 +133,14 @@ func newTree(entries []TreeEntry) *Tree {
 // would not check out, makes modes canonical, keeps the first of two equal
 // names, and sorts. Inode numbers are positions in the result, so these steps
 // are part of the stored format of a session.
-func parseTree(data []byte) (*Tree, error) {
-	const hashLen = len(plumbing.ZeroHash)
+func parseTree(data []byte) (_ *Tree, err error) {
 	entries := make([]TreeEntry, 0, len(data)/40)
 	for rest := string(data); rest != ""; {
-		header, tail, _ := strings.Cut(rest, "\x00")
-		digits, name, hasName := strings.Cut(header, " ")
-		mode, err := strconv.ParseUint(digits, 8, 32)
-		if err != nil || !hasName || len(tail) < hashLen {
-			return nil, errors.New("malformed entry")
+		var e TreeEntry
+		if e, rest, err = cutEntry(rest); err != nil {
+			return nil, err
 		}
-		e := TreeEntry{Name: name, Entry: Entry{Mode: canonicalMode(mode)}}
-		rest = tail[copy(e.Hash[:], tail):]
-		if nameProblem(name) == "" {
+		if nameProblem(e.Name) == "" {
 			entries = append(entries, e)
 		}
 	}
@@ -159,6 +154,19 @@ func parseTree(data []byte) (*Tree, error) {
 		slices.SortFunc(entries, compareEntries)
 	}
 	return newTree(entries), nil
+}
+
+// cutEntry takes the first entry off a tree object.
+func cutEntry(data string) (e TreeEntry, rest string, err error) {
+	header, tail, _ := strings.Cut(data, "\x00")
+	digits, name, hasName := strings.Cut(header, " ")
+	mode, err := strconv.ParseUint(digits, 8, 32)
+	if err != nil || !hasName || len(tail) < len(e.Hash) {
+		return e, "", errors.New("malformed entry")
+	}
+	e.Name, e.Mode = name, canonicalMode(mode)
+	rest = tail[copy(e.Hash[:], tail):]
+	return e, rest, nil
 }
 
 func isClean(entries []TreeEntry) bool {

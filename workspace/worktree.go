@@ -73,11 +73,11 @@ func (w *Workspace) hasStagedEdits(ctx context.Context, idx *index.Index) (bool,
 	if idx.Cache != nil && slices.ContainsFunc(idx.Cache.Entries, func(e index.TreeEntry) bool { return e.Path == "" && e.Hash == head.Tree }) {
 		return false, nil
 	}
-	files, err := w.newDraft().diff(EmptyTree, head.Tree)
+	files, err := w.Files(head.Tree, "")
 	if err != nil {
 		return false, err
 	}
-	return !slices.EqualFunc(files, idx.Entries, func(c Change, e *index.Entry) bool {
-		return c.Path == e.Name && c.New == Entry{e.Mode, e.Hash}
+	return !slices.EqualFunc(files, idx.Entries, func(f File, e *index.Entry) bool {
+		return f.Path == e.Name && f.Entry == Entry{e.Mode, e.Hash}
 	}), nil
 }

@@ -18,7 +18,7 @@ const worthCopying = 500
 func (b *Builder) CopyAll(readers []*Reader, objects map[plumbing.Hash]bool) (rest []plumbing.Hash, err error) {
 	todo := maps.Clone(objects)
 	for _, r := range readers {
-		whole, err := b.Copy(r, todo, objects)
+		whole, err := b.copyFrom(r, todo, objects)
 		if err != nil {
 			return nil, err
 		}
@@ -27,11 +27,11 @@ func (b *Builder) CopyAll(readers []*Reader, objects map[plumbing.Hash]bool) (re
 	return slices.AppendSeq(rest, maps.Keys(todo)), nil
 }
 
-// Copy adds, without inflating them, the objects of todo that r holds, and takes
+// copyFrom adds, without inflating them, the objects of todo that r holds, and takes
 // them out of todo. A delta is copied only if its base is one of all, which the
 // finished pack must hold. The others are returned, to be added whole: a copy
 // from a later pack could close a loop of deltas.
-func (b *Builder) Copy(r *Reader, todo, all map[plumbing.Hash]bool) (rest []plumbing.Hash, err error) {
+func (b *Builder) copyFrom(r *Reader, todo, all map[plumbing.Hash]bool) (rest []plumbing.Hash, err error) {
 	found := 0
 	for h := range todo {
 		if _, ok := r.Find(h); ok {

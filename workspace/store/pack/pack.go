@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/wsfsd/wsfsd/workspace/internal/clock"
 	"github.com/wsfsd/wsfsd/workspace/internal/tempfile"
@@ -39,6 +40,16 @@ type Header struct {
 type Object struct {
 	Header
 	Data []byte
+}
+
+// Decode fills in one of go-git's types. It fails if that is not the object's.
+func (o Object) Decode(into object.Object) error {
+	var raw plumbing.MemoryObject
+	raw.SetType(o.Type)
+	if _, err := raw.Write(o.Data); err != nil {
+		return err
+	}
+	return into.Decode(&raw)
 }
 
 // Scratch is the working space that readers and builders share.

@@ -176,12 +176,7 @@ func (w *Walk) decode(h plumbing.Hash, into object.Object) error {
 	if o.Data == nil {
 		return fmt.Errorf("%s %s is too large: %d bytes", o.Type, h, o.Size)
 	}
-	var raw plumbing.MemoryObject
-	raw.SetType(o.Type)
-	if _, err = raw.Write(o.Data); err == nil {
-		err = into.Decode(&raw)
-	}
-	if err != nil {
+	if err := o.Decode(into); err != nil {
 		return fmt.Errorf("%s %s: %w", into.Type(), h, err)
 	}
 	return nil
