@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/wsfsd/wsfsd/internal/gitignore"
 	"github.com/wsfsd/wsfsd/internal/parallel"
+	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
 
@@ -28,12 +30,14 @@ const directoryBranch = plumbing.ReferenceName("refs/heads/wsfsd/directory")
 type hostFile struct {
 	Entry // its Hash is zero until it is known, and if the file vanished
 	path  string
-	stamp stamp
+	size  int64
+	stamp string
 }
 
 // scan lists what a commit of a plain directory holds.
 type scan struct {
 	ctx     context.Context
+	now     func() time.Time
 	root    string
 	exclude []string
 	files   []hostFile
@@ -59,8 +63,7 @@ func (w *Workspace) importDirectory(ctx context.Context) error {
 }
 
 func (w *Workspace) commitDirectory(ctx context.Context, last Hash) error {
-	began := w.opts.now()
-	s := scan{ctx: ctx, root: w.description.Location, exclude: []string{w.opts.StateDir}}
+	s := scan{ctx: ctx, now: w.opts.now, root: w.description.Location, exclude: []string{w.opts.StateDir}}
 	for _, dir := range w.opts.Exclude {
 		if dir, err := realPath(dir); err == nil {
 			s.exclude = append(s.exclude, dir)
@@ -88,7 +91,7 @@ func (w *Workspace) commitDirectory(ctx context.Context, last Hash) error {
 			return err
 		}
 	}
-	if err := cache.save(s.files, began); err != nil {
+	if err := cache.save(s.files); err != nil {
 		w.log.Warn("the next start will read every file again", "error", err)
 	}
 	return nil
@@ -159,7 +162,7 @@ func (s *scan) add(path, host string) error {
 		if st.Size > MaxFileSize {
 			return tooLarge(path)
 		}
-		s.files = append(s.files, hostFile{e, path, stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino}})
+		s.files = append(s.files, hostFile{e, path, st.Size, hostdir.Stamp(&st, s.now())})
 	}
 	return nil
 }
@@ -226,7 +229,7 @@ func storeHostFile(b *pack.Builder, host string, f *hostFile) (Hash, error) {
 		return Hash{}, err
 	}
 	defer file.Close()
-	size := f.stamp.Size
+	size := f.size
 	if size <= maxSmallBlob {
 		data := make([]byte, size)
 		n, err := file.ReadAt(data, 0)

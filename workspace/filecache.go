@@ -31,9 +31,6 @@ func (f *BlobFile) ReadAt(p []byte, offset int64) (int, error) { return f.file.R
 // Descriptor returns the open descriptor, which is valid until Release.
 func (f *BlobFile) Descriptor() (fd int, ok bool) { return f.fd, true }
 
-// Retain takes another loan, which needs a Release of its own.
-func (f *BlobFile) Retain() { f.loans.Add(1) }
-
 // Release ends the loan.
 func (f *BlobFile) Release() {
 	if f.loans.Add(-1) == 0 {
@@ -64,7 +61,7 @@ func (c *fileCache) borrow(h Hash) *BlobFile {
 	defer c.mu.Unlock()
 	f := c.files[h]
 	if f != nil {
-		f.Retain()
+		f.loans.Add(1)
 		c.recent.MoveToFront(f.place)
 	}
 	return f

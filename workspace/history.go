@@ -4,9 +4,6 @@ import (
 	"context"
 	"slices"
 	"sort"
-	"time"
-
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // history walks commits, and stops where a shallow repository does.
@@ -113,48 +110,4 @@ func (h *history) contains(tip, ancestor Hash) (bool, error) {
 	}
 	f, err := h.fork(tip, ancestor)
 	return slices.Contains(f.bases, ancestor), err
-}
-
-// LogEntry describes a commit.
-type LogEntry struct {
-	Commit  Hash
-	Parents []Hash
-	Author  string // "Name <email>"
-	Time    time.Time
-	Message string
-}
-
-// Log returns the head's history, the newest first. A limit of zero means all of it.
-func (w *Workspace) Log(ctx context.Context, limit int) ([]LogEntry, error) {
-	head, err := w.Head(ctx)
-	if err != nil || head.Commit.IsZero() {
-		return nil, err
-	}
-	h, err := w.history(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var next frontier
-	if err := h.push(&next, head.Commit); err != nil {
-		return nil, err
-	}
-	var log []LogEntry
-	seen := map[Hash]bool{}
-	for len(next) > 0 && (limit <= 0 || len(log) < limit) {
-		c := next.pop()
-		var full object.Commit
-		if err := w.decode(c.hash, &full); err != nil {
-			return nil, err
-		}
-		log = append(log, LogEntry{c.hash, full.ParentHashes, full.Author.String(), full.Author.When, full.Message})
-		for _, parent := range h.parents(c) {
-			if !seen[parent] {
-				seen[parent] = true
-				if err := h.push(&next, parent); err != nil {
-					return nil, err
-				}
-			}
-		}
-	}
-	return log, nil
 }

@@ -35,8 +35,8 @@ type HistoryPack struct {
 	Replica Replica
 }
 
-// ServesWhole reports whether a revision's tree is all of its commit's.
-func (w *Workspace) ServesWhole(at Revision) (bool, error) {
+// servesWhole reports whether a revision's tree is all of its commit's.
+func (w *Workspace) servesWhole(at Revision) (bool, error) {
 	if at.Commit.IsZero() {
 		return at.Tree == EmptyTree, nil
 	}
@@ -71,7 +71,7 @@ func (w *Workspace) PackHistory(ctx context.Context, have Replica, want Revision
 			g.Close()
 		}
 	}()
-	whole, err := w.ServesWhole(want)
+	whole, err := w.servesWhole(want)
 	switch {
 	case err != nil:
 	case whole:

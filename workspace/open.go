@@ -35,6 +35,20 @@ func Canonical(location string) (string, error) {
 	return u.String(), err
 }
 
+// OpenRepository is Open, but refuses a plain directory.
+func OpenRepository(ctx context.Context, opts Options) (*Workspace, error) {
+	if !remote.IsURL(opts.Store) {
+		path, err := realPath(opts.Store)
+		if err == nil {
+			_, err = local.Find(path)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", opts.Store, err)
+		}
+	}
+	return Open(ctx, opts)
+}
+
 // openStore sets store, and says in description what it is.
 func (w *Workspace) openStore(ctx context.Context) (err error) {
 	d := &w.description

@@ -5,33 +5,16 @@ import (
 	"encoding/gob"
 	"maps"
 	"os"
-	"time"
 
 	"github.com/wsfsd/wsfsd/internal/disk"
 )
 
-const (
-	statCacheHeader = "wsfsd statcache 1\n"
-	// racyWindow covers the coarsest timestamps: a file changed this recently may
-	// change again without its stamp doing so.
-	racyWindow = 2 * time.Second
-)
-
-// stamp is what changes when a file does.
-type stamp struct {
-	Size, Modified, Changed int64
-	Inode                   uint64
-}
-
-type stampedHash struct {
-	Stamp stamp
-	Hash  string
-}
+const statCacheHeader = "wsfsd statcache 1\n"
 
 // statCache spares a start from reading a plain directory's unchanged files. It is disposable.
 type statCache struct {
 	path  string
-	files map[string]stampedHash
+	files map[string]string // each one's hash and stamp
 }
 
 func loadStatCache(path string) *statCache {
@@ -44,16 +27,15 @@ func loadStatCache(path string) *statCache {
 	return c
 }
 
-func (f *hostFile) stamped() stampedHash { return stampedHash{f.stamp, string(f.Hash[:])} }
+func (f *hostFile) stamped() string { return string(f.Hash[:]) + f.stamp }
 
 // vouches reports whether f still has the hash that it is said to have.
 func (c *statCache) vouches(f *hostFile) bool { return c.files[f.path] == f.stamped() }
 
-func (c *statCache) save(files []hostFile, scanned time.Time) error {
-	settled := scanned.Add(-racyWindow).UnixNano()
-	now := make(map[string]stampedHash, len(files))
+func (c *statCache) save(files []hostFile) error {
+	now := make(map[string]string, len(files))
 	for i := range files {
-		if f := &files[i]; !f.Hash.IsZero() && f.stamp.Changed < settled {
+		if f := &files[i]; !f.Hash.IsZero() && f.stamp != "" {
 			now[f.path] = f.stamped()
 		}
 	}

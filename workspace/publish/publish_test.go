@@ -10,9 +10,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -328,7 +328,7 @@ func TestWhatAKilledRunLeftIsRemoved(t *testing.T) {
 	}
 }
 
-func TestAnEditDuringARunIsPutRightByTheNext(t *testing.T) {
+func TestAFileThatIsEditedDuringARunGetsNoStamp(t *testing.T) {
 	r := newRig(t, directoryPlace(t))
 	r.commit(tree{"a": "1"})
 	r.publish(Options{}, "[a] [] [] []")
@@ -337,10 +337,9 @@ func TestAnEditDuringARunIsPutRightByTheNext(t *testing.T) {
 	check(t, unix.Lstat(name, &st))
 	r.write("a", "theirs")
 	made := writtenOf(&st)
-	for check(t, unix.Lstat(name, &st)); hostdir.Stamp(&st) == ""; { // until it has settled
-		runtime.Gosched()
-	}
-	if d.stamp("a", made) != "" || d.stamp("a", writtenOf(&st)) == "" {
+	check(t, unix.Lstat(name, &st))
+	later := time.Now().Add(time.Hour)
+	if d.stamp("a", made, later) != "" || d.stamp("a", writtenOf(&st), later) == "" {
 		t.Error("the ledger would vouch for another's content, or not for its own")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"golang.org/x/sys/unix"
@@ -64,18 +65,18 @@ func (d *directory) put(ctx context.Context, root *os.Root, files []file) ([]str
 	// A stamp is worth nothing until its file has settled, so they are taken last.
 	stamps := make([]string, len(files))
 	return stamps, parallel.For(ctx, len(files), func(i int) error {
-		stamps[i] = d.stamp(files[i].Path, made[i])
+		stamps[i] = d.stamp(files[i].Path, made[i], time.Now())
 		return nil
 	})
 }
 
 // stamp gives none for a file that another has edited since it was made, so the next run reads it.
-func (d *directory) stamp(name string, made written) string {
+func (d *directory) stamp(name string, made written, now time.Time) string {
 	var st unix.Stat_t
 	if unix.Lstat(d.dir+"/"+name, &st) != nil || writtenOf(&st) != made {
 		return ""
 	}
-	return hostdir.Stamp(&st)
+	return hostdir.Stamp(&st, now)
 }
 
 func runsOf(files []file) (runs []run) {

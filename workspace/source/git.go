@@ -72,6 +72,7 @@ func (g *gitSource) List(ctx context.Context, _ string) (page Page, err error) {
 	})
 	for i := 0; i < len(page.Items) && err == nil; i++ {
 		page.Items[i].Size, err = repo.BlobSize(plumbing.NewHash(page.Items[i].ID))
+		err = cmp.Or(err, ctx.Err())
 	}
 	return page, err
 }

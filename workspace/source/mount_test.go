@@ -2,14 +2,19 @@ package source_test
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/wsfsd/wsfsd/internal/testenv"
+	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/source"
 	"github.com/wsfsd/wsfsd/workspace/source/sourcetest"
@@ -29,6 +34,25 @@ func TestPathsThatLeaveTheSourceAreRefused(t *testing.T) {
 		if _, err := m.Items(t.Context()); !errors.Is(err, source.ErrBadPath) {
 			t.Errorf("%q: %v", name, err)
 		}
+	}
+}
+
+func TestARepositoryThatSpellsEndlessPathsIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	git := func(args ...string) string { return testenv.Git(t, dir, args...) }
+	git("init", "-q")
+	git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",module")
+	tree := git("write-tree")
+	for range 32 { // each level names the one below twice
+		entry, _ := hex.DecodeString(tree)
+		check(t, os.WriteFile(dir+"/tree", fmt.Appendf(nil, "40000 a\x00%s40000 b\x00%[1]s", entry), 0o666))
+		tree = git("hash-object", "-wt", "tree", "tree")
+	}
+	repo := source.Git(workspace.Options{Store: dir, StateDir: t.TempDir()}, git("commit-tree", "-m", "Many", tree))
+	m := prepare(t, source.Mount{Source: repo, Settings: source.Settings{Timeout: time.Minute}})
+	defer m.Close()
+	if _, err := m.Items(t.Context()); !errors.Is(err, source.ErrTooLarge) {
+		t.Fatal(err)
 	}
 }
 

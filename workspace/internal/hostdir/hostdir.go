@@ -18,12 +18,15 @@ import (
 // TempPrefix begins the name of a file or a folder that is still being written.
 const TempPrefix = ".wsfsd-tmp-"
 
-// settled is the age past which a file cannot change again within one tick of the kernel's clock.
-const settled = 20 * time.Millisecond
+// The ages past which a file cannot change again within one tick of its filesystem's clock.
+const (
+	settled       = 20 * time.Millisecond
+	settledCoarse = 2*time.Second + settled // where times are whole seconds, as on FAT or over sshfs
+)
 
 // Stamp returns a text that changes whenever the file does, or "" if it changed too recently to tell.
-func Stamp(st *unix.Stat_t) string {
-	if time.Since(time.Unix(st.Ctim.Unix())).Abs() < settled {
+func Stamp(st *unix.Stat_t, now time.Time) string {
+	if age := now.Sub(time.Unix(st.Ctim.Unix())).Abs(); age < settled || st.Ctim.Nsec == 0 && age < settledCoarse {
 		return ""
 	}
 	b := make([]byte, 0, 64)

@@ -16,8 +16,8 @@ import (
 	"github.com/wsfsd/wsfsd/workspace/source"
 )
 
-// MaxEditedSize is the largest file that can be written in place, where each write sends all of it.
-const MaxEditedSize = 16 << 20
+// maxEditedSize is the largest file that can be written in place, where each write sends all of it.
+const maxEditedSize = 16 << 20
 
 // editor makes one change to a writable mount. The work may outlast the call, so it borrows nothing.
 type editor struct {
@@ -146,7 +146,7 @@ func (e *editor) rewrite(ctx context.Context, n *node, size func(old uint64) uin
 		held = e.newContent()
 	}
 	length := size(uint64(held.size))
-	if length > MaxEditedSize {
+	if length > maxEditedSize {
 		return refusal{syscall.EFBIG}
 	}
 	if err := e.allow(n.path, false, n.change(), int64(length)); err != nil {
@@ -178,7 +178,7 @@ func (e *editor) write(ino vfs.Ino, off uint64, data []byte) (vfs.Change, error)
 		return vfs.Change{}, err
 	case len(data) > vfs.MaxWrite:
 		return vfs.Change{}, syscall.EINVAL
-	case off != vfs.Append && off > MaxEditedSize:
+	case off != vfs.Append && off > maxEditedSize:
 		return vfs.Change{}, syscall.EFBIG
 	}
 	data = bytes.Clone(data)

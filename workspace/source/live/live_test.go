@@ -173,7 +173,7 @@ func TestEditsReachTheSource(t *testing.T) {
 	is(t, "rename", r.Rename("in/src/a", "in/src/b"), nil)
 	must(r.FS.Write(&r.Caller, a, 0, []byte("O")))
 	r.sourceHas(files{"b": "One mo", "d/e/new": "new"})
-	_, err := r.FS.Write(&r.Caller, a, MaxEditedSize, []byte("x"))
+	_, err := r.FS.Write(&r.Caller, a, maxEditedSize, []byte("x"))
 	is(t, "a huge write", err, syscall.EFBIG)
 	is(t, "a name that git reserves", r.WriteFile("in/src/.git", nil, 0o644), syscall.EINVAL)
 	is(t, "a full folder", r.Remove("in/src/d"), syscall.ENOTEMPTY)
