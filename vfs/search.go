@@ -135,7 +135,7 @@ func (t Tree) searchFiles(ctx context.Context, m *Matcher, globs globSet) iter.S
 		defer running.Wait()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		workers := runtime.GOMAXPROCS(0)
+		workers := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 		work, inOrder := make(chan searchBatch, 8*workers), make(chan searchBatch, 8*workers)
 		running.Go(func() {
 			defer close(inOrder)
