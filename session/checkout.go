@@ -3,6 +3,7 @@ package session
 import (
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -55,7 +56,9 @@ func (d *draft) removePath(p string) error {
 
 // prune removes each of the directories if it is empty, and so on upwards.
 func (d *draft) prune(dirs []string) error {
-	for _, p := range dirs {
+	// Each only once, since a look at a directory passes over all that was removed from it.
+	slices.Sort(dirs)
+	for _, p := range slices.Compact(dirs) {
 		for ; p != "."; p = path.Dir(p) {
 			var dir inode
 			empty, err := false, d.resolve(&dir, p)
