@@ -8,6 +8,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/journal"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
 // Close ends the session, withdraws its keys and gives back its space. Unless
@@ -38,7 +39,8 @@ func (s *Session) Close(ctx context.Context, discard bool) error {
 }
 
 func (f *frozen) checkSaved(ctx context.Context, name string) error {
-	found, err := f.scan(ctx, pathsOnly)
+	// A rule that is newer than an edit may hide it.
+	found, err := f.scanUnder(ctx, rules.Cursor{}, pathsOnly)
 	if err == nil {
 		err = f.addGit(ctx, &found.leftOut)
 	}

@@ -97,4 +97,16 @@ func TestHiddenFilesAreCarriedOverAndNeverShown(t *testing.T) {
 	if got := u.git("ls-tree", "-r", "--name-only", "main"); got != "app/secret.env\nci/free\nci/locked/job\nlog/old\nsmall/f" {
 		t.Errorf("the branch has\n%s", got)
 	}
+	u.check(narrow.session().Close(u.ctx, false))
+}
+
+func TestANewHidingRuleDoesNotLetCloseDropWork(t *testing.T) {
+	u := serve(t, files{"plan": "1", "other": "1"}).begin("work")
+	u.write(files{"plan": "2"})
+	u.rules = []rules.Rule{{Path: "plan", Hide: true}}
+	u.restart()
+	u.expectDiff()
+	if _, unsaved := errors.AsType[*UnsavedError](u.session().Close(u.ctx, false)); !unsaved {
+		t.Error("an edit was thrown away")
+	}
 }

@@ -72,9 +72,14 @@ type scope struct {
 
 // scan finds what a commit would hold.
 func (f *frozen) scan(ctx context.Context, need hashing) (*findings, error) {
+	return f.scanUnder(ctx, f.rules.Root(), need)
+}
+
+// scanUnder is scan with other rules than the session's.
+func (f *frozen) scanUnder(ctx context.Context, top rules.Cursor, need hashing) (*findings, error) {
 	s := &scanner{tree: f.tree, ctx: ctx, memo: f.m.memo, ownGit: f.base.Git != nil}
 	var err error
-	if s.leftOut, err = s.dir(vfs.Root, scope{base: f.base.Tree, cursor: f.rules.Root()}); err != nil {
+	if s.leftOut, err = s.dir(vfs.Root, scope{base: f.base.Tree, cursor: top}); err != nil {
 		return nil, err
 	}
 	if err := s.hash(need); err != nil {
