@@ -54,8 +54,11 @@ func (s *Session) Commit(ctx context.Context, opts CommitOptions) (Committed, er
 	if err := diff.frozen.checkResolved(); err != nil {
 		return Committed{}, err
 	}
-	if err := diff.frozen.checkAllowed(diff.Changes); err != nil || len(diff.Changes) == 0 {
-		return Committed{LeftOut: diff.LeftOut}, err
+	if len(diff.Changes) == 0 {
+		return Committed{LeftOut: diff.LeftOut}, s.endConflicts()
+	}
+	if err := diff.frozen.checkAllowed(diff.Changes); err != nil {
+		return Committed{}, err
 	}
 
 	s.m.stalePins.Store(true)

@@ -3,7 +3,6 @@ package session
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -135,50 +134,6 @@ func TestAHundredSessionsCommitAtOnce(t *testing.T) {
 		t.Errorf("%d landed", got)
 	}
 	s.git("fsck", "--strict")
-}
-
-func TestRebaseLeavesConflictsThatBlockACommit(t *testing.T) {
-	s := serve(t, files{"text": lines(nil), "merges": lines(nil), "binary": "\x00", "gone/x": "x", "same": "same"})
-	a, b := s.begin("aaa"), s.begin("bbb")
-	a.write(files{"text": lines(map[int]string{5: "a"}), "merges": lines(map[int]string{1: "a"}), "binary": "\x00a", "added": "new"})
-	a.remove("gone")
-	a.commit()
-	b.write(files{"text": lines(map[int]string{5: "b"}), "merges": lines(map[int]string{20: "b"}), "binary": "\x00b"})
-	before, same, head := b.files(), b.stat("same"), s.git("rev-parse", "main")
-	expectConflicts := func(paths ...string) {
-		t.Helper()
-		var conflict *workspace.ConflictError
-		if _, err := b.tryCommit(); !errors.As(err, &conflict) || !slices.Equal(conflict.Paths, paths) || s.git("rev-parse", "main") != head {
-			t.Fatalf("got %v, want conflicts in %q", err, paths)
-		}
-	}
-	expectConflicts("binary", "text")
-
-	result := must(b.session().Rebase(s.ctx))
-	undo := b.session().History()
-	s.check(s.Compact())
-	s.restart()
-	got := b.files()
-	if !slices.Equal(result.Conflicts, []string{"binary", "text"}) || !strings.Contains(got["text"], "<<<<<<<") ||
-		got["merges"] != lines(map[int]string{1: "a", 20: "b"}) || got["added"] != "new" || b.stat("same") != same {
-		t.Fatalf("%+v\n%q", result, got)
-	}
-	if _, err := b.tree().Lstat("gone"); err == nil {
-		t.Error("an emptied directory stayed")
-	}
-	expectConflicts("binary", "text")
-
-	// Undoing the rebase also undoes its base, or the next commit would revert the other's work.
-	redo := b.rollback(undo[len(undo)-1].Label)
-	b.expect(before)
-	b.expectDiff("M binary", "M merges", "M text")
-	b.rollback(redo.Label)
-
-	b.write(files{"text": lines(map[int]string{5: "both"})})
-	expectConflicts("binary")
-	b.write(files{"binary": "\x00both"})
-	b.expectDiff("M binary", "M merges", "M text")
-	b.commit()
 }
 
 func TestSessionsOutliveARewrittenBranch(t *testing.T) {

@@ -2,11 +2,7 @@ package session
 
 import (
 	"context"
-	"slices"
 
-	"github.com/wsfsd/wsfsd/internal/linediff"
-	"github.com/wsfsd/wsfsd/internal/linemerge"
-	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
 )
 
@@ -15,14 +11,6 @@ type Rebased struct {
 	Head      workspace.Revision
 	Updated   int      // files that it changed
 	Conflicts []string // that must be resolved before the next commit
-}
-
-// conflict is a path that a rebase could not merge.
-type conflict struct {
-	Path []byte `json:"path"`
-	// Unmarked is set where there are no lines to mark, as in a binary file. Any
-	// change to the file after this time resolves it.
-	Unmarked vfs.Time `json:"unmarked,omitempty"`
 }
 
 // Rebase merges the workspace's head into the session's files, in one step, and
@@ -91,13 +79,9 @@ func (d *draft) rebase(merged workspace.Rebased) (Rebased, error) {
 		if !shown(path) {
 			continue
 		}
-		marked, _, err := d.inspect(path)
+		c, err := d.conflictAt(path)
 		if err != nil {
 			return result, err
-		}
-		c := conflict{Path: []byte(path)}
-		if !marked {
-			c.Unmarked = d.now
 		}
 		next.Base.Conflicts, result.Conflicts = append(next.Base.Conflicts, c), append(result.Conflicts, path)
 	}
@@ -106,36 +90,4 @@ func (d *draft) rebase(merged workspace.Rebased) (Rebased, error) {
 	}
 	_, err := d.commitWithUndoLocked(next)
 	return result, err
-}
-
-// inspect reports whether the file at a path has conflict markers, and its Ctime, which is zero if it is gone.
-func (t tree) inspect(path string) (marked bool, ctime vfs.Time, err error) {
-	var n inode
-	switch err := t.resolve(&n, path); {
-	case absent(err):
-		return false, 0, nil
-	case err != nil || !n.Mode.IsRegular() || n.Size > 3*linediff.MaxBytes:
-		return false, n.Ctime, err
-	}
-	content, err := t.readAll(&n)
-	return linemerge.HasMarkers(content), n.Ctime, err
-}
-
-// checkResolved returns a *workspace.ConflictError while any conflict remains.
-func (f *frozen) checkResolved() error {
-	var paths []string
-	for _, c := range f.base.Conflicts {
-		marked, ctime, err := f.inspect(string(c.Path))
-		if err != nil {
-			return err
-		}
-		if marked && c.Unmarked == 0 || ctime != 0 && ctime <= c.Unmarked {
-			paths = append(paths, string(c.Path))
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	slices.Sort(paths)
-	return &workspace.ConflictError{Paths: paths, Reason: "the last rebase left conflicts: edit out the markers, or touch or remove a file that has none"}
 }

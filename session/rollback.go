@@ -111,6 +111,11 @@ func (d *draft) returnTo(to string, next meta) (meta, error) {
 	if c.Base.Rebased != next.Base.Rebased {
 		next.Base = c.Base
 	}
-	next.Base.Conflicts, next.Base.Git = c.Base.Conflicts, c.Base.Git
-	return next, d.restore(tree{&c.state, d.origin, true}, next.Base.Tree)
+	next.Base.Git = c.Base.Git
+	old := tree{&c.state, d.origin, true}
+	if err := d.restore(old, next.Base.Tree); err != nil {
+		return next, err
+	}
+	next.Base.Conflicts, err = d.restoredConflicts(old, c.Base.Conflicts)
+	return next, err
 }

@@ -79,7 +79,7 @@ func TestMergesAndMarksAsGitDoes(t *testing.T) {
 			}
 			got, clean := merge(text(c.base), text(c.ours), text(c.theirs))
 			want, _ := gitMerge(t, dir, text(c.base), text(c.ours), text(c.theirs))
-			if got != want || clean != c.clean || HasMarkers([]byte(got)) == clean {
+			if got != want || clean != c.clean || (CountMarkers([]byte(got), "ours").Opened > 0) == clean {
 				t.Errorf("%s: clean %v\ngot  %q\nwant %q", name, clean, got, want)
 			}
 		}
@@ -190,13 +190,13 @@ func TestATextPastTheLimitIsOneConflict(t *testing.T) {
 	}
 }
 
-func TestHasMarkers(t *testing.T) {
-	for text, want := range map[string]bool{
-		"a\n<<<<<<< ours\n": true, ">>>>>>> theirs": true, "<<<<<<<\r\n": true,
-		"Heading\n=======\n": false, "<<<<<<<< a\n": false, " <<<<<<< a\n": false, ">>> 1 + 1\n": false, "": false,
+func TestCountMarkers(t *testing.T) {
+	for text, want := range map[string]Markers{
+		"a\n<<<<<<< ours\r\n>>>>>>> ours\n": {2, 1}, ">>>>>>> theirs": {All: 1}, "<<<<<<<\r\n": {All: 1}, "<<<<<<< HEAD\n": {All: 1},
+		"Heading\n=======\n": {}, "<<<<<<<< a\n": {}, " <<<<<<< a\n": {}, ">>> 1 + 1\n": {}, "": {},
 	} {
-		if HasMarkers([]byte(text)) != want {
-			t.Errorf("%q: want %v", text, want)
+		if got := CountMarkers([]byte(text), "ours"); got != want {
+			t.Errorf("%q: got %+v, want %+v", text, got, want)
 		}
 	}
 }
@@ -207,7 +207,7 @@ func FuzzMerge(f *testing.F) {
 	f.Fuzz(func(t *testing.T, base, ours, theirs []byte) {
 		merged, clean := Merge(base, ours, theirs, "o", "t")
 		swapped, swappedClean := Merge(base, theirs, ours, "t", "o")
-		if clean != swappedClean || clean && !bytes.Equal(merged, swapped) || !clean && !HasMarkers(merged) {
+		if clean != swappedClean || clean && !bytes.Equal(merged, swapped) || !clean && CountMarkers(merged, "o").Opened == 0 {
 			t.Fatalf("%q (%v), and with the sides swapped %q (%v)", merged, clean, swapped, swappedClean)
 		}
 	})

@@ -15,19 +15,27 @@ const (
 	joinGap = 3
 )
 
-// HasMarkers reports whether a line opens or closes a conflict. The middle
-// marker does not count, since it also underlines headings.
-func HasMarkers(content []byte) bool {
+// Markers counts the lines that open or close a conflict. The middle marker does not count, since it also underlines headings.
+type Markers struct {
+	All    int
+	Opened int // with the label that Merge gave to ours
+}
+
+// CountMarkers finds the markers in a text.
+func CountMarkers(content []byte, oursLabel string) (found Markers) {
 	for line := range bytes.Lines(content) {
 		if len(line) < len(openMarker) || line[0] != '<' && line[0] != '>' {
 			continue
 		}
-		word, _, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(" "))
+		word, label, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(" "))
 		if string(word) == openMarker || string(word) == closeMarker {
-			return true
+			found.All++
+		}
+		if string(word) == openMarker && string(label) == oursLabel {
+			found.Opened++
 		}
 	}
-	return false
+	return found
 }
 
 // output builds the result as ours, with some regions replaced. In each region
