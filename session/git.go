@@ -16,6 +16,7 @@ import (
 	"github.com/wsfsd/wsfsd/internal/gitdir"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
+	"github.com/wsfsd/wsfsd/workspace/rules"
 )
 
 // A session with Settings.Git has a .git of ordinary files, which its users may
@@ -27,6 +28,8 @@ type gitState struct {
 	workspace.Replica
 	Branch string `json:"branch"` // the ref that it began on
 	Bytes  int64  `json:"bytes"`  // that the server wrote, and the quota leaves out
+	// Live is the paths that it was told to leave alone.
+	Live gitdir.Excluded `json:"live,omitempty"`
 }
 
 func (g *gitState) bytes() int64 {
@@ -48,7 +51,7 @@ func errGitShows(what string) error {
 	return &workspace.RefusedError{Reason: "a session cannot have a .git where " + what + ", since the history would show the rest"}
 }
 
-// checkGit also holds at each start, since the rules may have changed.
+// checkGit says why a session must not see a .git, if it must not.
 func checkGit(ws *workspace.Workspace, settings Settings) error {
 	if settings.Git && (len(settings.Only) > 0 || ws.Rules().Hides()) {
 		return errGitShows("paths are hidden by a rule or by --only")
@@ -57,6 +60,19 @@ func checkGit(ws *workspace.Workspace, settings Settings) error {
 		return errGitShows("the workspace has a root")
 	}
 	return nil
+}
+
+// rulesFor returns the rules that hold in a session. No commit holds its .git, so
+// rules for a wider path do not keep git from writing there. But where they have come
+// to hide paths since the session was made, they hide the .git too.
+func rulesFor(ws *workspace.Workspace, settings Settings) (set *rules.Set, err error) {
+	set, hide := ws.Rules(), checkGit(ws, settings) != nil
+	if hide || settings.Git && set != nil {
+		if set, err = set.With(rules.Rule{Path: gitdir.Name, Writable: true, MaxSize: rules.Unlimited, Hide: hide}); err != nil {
+			return nil, err
+		}
+	}
+	return set.Only(settings.Only)
 }
 
 // createWithGit is create for a new session with a .git. The slow work comes first, so that a failure leaves no session.
@@ -85,7 +101,7 @@ func (m *Manager) createWithGit(ctx context.Context, ws *workspace.Workspace, na
 // prepare gathers a whole .git for a session's origin.
 func (g *gitFiles) prepare(ctx context.Context, ws *workspace.Workspace, of *meta) error {
 	described := ws.Describe()
-	g.state = gitState{Branch: plumbing.NewBranchReferenceName(cmp.Or(described.Follows, described.Branch)).String()}
+	g.state = gitState{Branch: plumbing.NewBranchReferenceName(cmp.Or(described.Follows, described.Branch)).String(), Live: g.m.livePaths(ws)}
 	index, err := gitdir.NewIndex(ws, of.Origin.Tree, gitToken{origin: of.OriginTime, since: of.OriginTime}.String())
 	if err != nil {
 		return err
@@ -101,6 +117,10 @@ func (g *gitFiles) prepare(ctx context.Context, ws *workspace.Workspace, of *met
 	}
 	texts := gitdir.Fixed()
 	texts[gitdir.HeadFile] = gitdir.Ref{Target: g.state.Branch}.String()
+	if len(g.state.Live) > 0 {
+		texts[gitdir.ExcludeFile] = g.state.Live.String()
+		index.Exclude(nil, g.state.Live)
+	}
 	for _, p := range g.packs {
 		texts[p.path(".keep")] = "" // or git gc would make a private copy
 	}

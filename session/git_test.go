@@ -3,8 +3,10 @@ package session
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"testing"
 
+	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 )
@@ -59,16 +61,65 @@ func TestGitIsRefusedWherePathsAreHidden(t *testing.T) {
 		}
 	}
 	refused("with only some paths", errOf(s.New(s.ctx, "work", Settings{Git: true, Only: []string{"a/**"}})))
-	s.beginGit("work")
-	s.check(s.stop())
-	s.rules = []rules.Rule{{Path: "run", Hide: true}}
-	refused("a start under a new rule", s.start())
 
-	s = serve(t, gitProject, func(hiding *server) { hiding.rules = s.rules })
+	s = serve(t, gitProject, func(hiding *server) { hiding.rules = []rules.Rule{{Path: "run", Hide: true}} })
 	refused("under a rule", errOf(s.New(s.ctx, "work", Settings{Git: true})))
 	if len(s.List()) > 0 {
 		t.Error("a refusal left a session")
 	}
+}
+
+func TestANewHidingRuleHidesTheGitUntilItIsLifted(t *testing.T) {
+	t.Parallel()
+	s := serve(t, gitProject)
+	d := s.beginGit("work")
+	d.write(files{"a.b/x": "stashed\n"})
+	d.git("stash")
+	s.land("theirs", files{"theirs": ""})
+	d.write(files{"first": ""})
+	d.commit() // so the .git has a tree that is in no commit
+	head, had := d.stat(".git/HEAD").Ino, d.session().meta.Base.Git
+
+	s.rules = []rules.Rule{{Path: "secret", Hide: true}, {Path: "**/HEAD", Show: true}}
+	s.restart()
+	d.write(files{"second": ""})
+	d.commit()
+	must(d.session().Rebase(s.ctx))
+	for _, u := range []user{d.user, d.fork("fork")} {
+		s.catchUpGit(s.ctx)
+		u.expect(with(gitProject, files{"theirs": "", "first": "", "second": ""}))
+		expectError(t, "by number", errOf(u.session().FS().GetAttr(&vfs.Caller{}, head)), syscall.ESTALE)
+		if now := u.session().meta.Base.Git; now.Head != had.Head || now.Bytes != had.Bytes {
+			t.Error("a hidden .git was given more history")
+		}
+	}
+	if _, unsaved := errors.AsType[*UnsavedError](d.session().Close(s.ctx, false)); !unsaved {
+		t.Fatal("a stash was thrown away")
+	}
+	s.pass(2 * oldFor)
+	s.keepUp()
+	s.sweepPins()
+	s.git("gc", "--prune=now")
+
+	s.rules = nil
+	s.restart()
+	s.catchUpGit(s.ctx)
+	d.status()
+	d.prints(s.git("rev-parse", "main"), "rev-parse", "HEAD")
+	d.prints("stashed", "show", "stash:a.b/x")
+}
+
+func TestGitWorksUnderRulesForTheWholeTree(t *testing.T) {
+	t.Parallel()
+	d := serve(t, gitProject, func(s *server) {
+		s.rules = []rules.Rule{{Path: "**", Deny: rules.AllOps, MaxSize: 50}, {Path: "a", Writable: true}, {Path: ".git/hooks", Deny: rules.AllOps}}
+	}).beginGit("work")
+	d.write(files{"a/new": "new\n"})
+	d.git("add", "a")
+	d.git("commit", "-qm", "Mine")
+	d.log("Mine", "Start")
+	expectError(t, "a rule of its own", d.tryWrite(".git/hooks/pre-commit", ""), syscall.EACCES)
+	expectError(t, "a way round", d.tree().Rename("run", ".git/run"), syscall.EACCES)
 }
 
 func TestGitOnUnbornBranch(t *testing.T) {

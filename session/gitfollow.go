@@ -22,7 +22,7 @@ const (
 
 var errGitBusy = errors.New("git is at work in the session")
 
-// followGit brings the .git to the session's base. The caller holds Session.op
+// followGit brings the .git to the session's base and live sources. The caller holds Session.op
 // and Manager.pins. The base has moved already, so a failure cannot fail the operation.
 func (s *Session) followGit(ctx context.Context, patience time.Duration) {
 	switch err := s.moveGit(context.WithoutCancel(ctx), patience); {
@@ -56,8 +56,11 @@ func (m *Manager) catchUpGit(ctx context.Context) {
 func (s *Session) gitBehind() (now meta, behind bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	git := s.meta.Base.Git
-	return s.meta, s.meta.Settings.Git && (git == nil || git.Base != s.meta.Base.Revision)
+	git, settings := s.meta.Base.Git, s.meta.Settings
+	if !settings.Git || checkGit(s.origin.ws, settings) != nil {
+		return s.meta, false
+	}
+	return s.meta, git == nil || git.Base != s.meta.Base.Revision || !slices.Equal(git.Live, s.origin.live)
 }
 
 func (s *Session) moveGit(ctx context.Context, patience time.Duration) error {
@@ -109,7 +112,7 @@ func (s *Session) tryMoveGit(ctx context.Context, files *gitFiles) error {
 			return r.err
 		}
 		left := *was
-		left.Base = f.base.Revision
+		left.Base, left.Live = f.base.Revision, f.live
 		return s.locked(func() error {
 			next := s.meta
 			next.Base.Git = &left
@@ -165,17 +168,27 @@ func (g *gitFiles) planMove(ctx context.Context, r *gitReader, was *gitState, to
 	if head != was.Branch && idle && unmoved(was.Branch) {
 		refs = append(refs, was.Branch)
 	}
-	if index := r.indexToRewrite(); index != nil && idle && unmoved(head) {
+	index := r.indexToRewrite()
+	follows := index != nil && idle && unmoved(head)
+	if follows {
 		if err := index.Move(r.ws, was.Base.Tree, to.Tree); err != nil {
-			return err
-		}
-		if err := g.addBytes(gitdir.IndexFile, index.Encode()); err != nil {
 			return err
 		}
 		refs = append(refs, head)
 	}
-	for _, name := range refs {
-		if err := g.addBytes(name, []byte(gitdir.Ref{Hash: g.state.Head}.String())); err != nil {
+	texts := map[string][]byte{}
+	if g.state.Live = r.live; !slices.Equal(was.Live, r.live) {
+		texts[gitdir.ExcludeFile] = []byte(r.live.Replace(was.Live, string(r.file(gitdir.ExcludeFile))))
+	}
+	if follows || index != nil && !slices.Equal(was.Live, r.live) {
+		index.Exclude(was.Live, r.live)
+		texts[gitdir.IndexFile] = index.Encode()
+	}
+	for i := 0; i < len(refs) && !g.state.Head.IsZero(); i++ {
+		texts[refs[i]] = []byte(gitdir.Ref{Hash: g.state.Head}.String())
+	}
+	for name, text := range texts {
+		if err := g.addBytes(name, text); err != nil {
 			return err
 		}
 	}

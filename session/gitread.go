@@ -100,6 +100,7 @@ func (a *gitAppraiser) holdsWork(ino vfs.Ino, prefix string) bool {
 		return false
 	}
 	fixed := gitdir.Fixed()
+	fixed[gitdir.ExcludeFile] = a.given.Live.String()
 	for _, e := range a.all(&dir) {
 		var work bool
 		switch p := prefix + e.name; {

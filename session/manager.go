@@ -33,6 +33,8 @@ type Options struct {
 	// Wrap, if set, may add to each view of a session, such as live sources. It is given the
 	// session's rules and owner, runs under the session's lock, and must not call the FS.
 	Wrap func(*workspace.Workspace, vfs.FS, *rules.Set, vfs.Owner) vfs.FS
+	// Live, if set, returns the paths at which Wrap shows files that are not the session's.
+	Live func(*workspace.Workspace) []string
 
 	// Tests set these.
 	disk        disk.Disk
@@ -124,6 +126,9 @@ func Open(opts Options) (*Manager, error) {
 		if s.meta.Trial {
 			s.endTrial()
 			continue
+		}
+		if err := checkGit(s.origin.ws, s.meta.Settings); err != nil {
+			m.log.Warn("the session's .git is hidden, and will be back under the old rules", "session", s.name, "reason", err)
 		}
 		if err := s.settleIntent(context.Background()); err != nil {
 			m.log.Warn("cannot tell yet whether an interrupted commit landed", "session", s.name, "error", err)
@@ -230,6 +235,13 @@ func (m *Manager) workspace(name string) (*workspace.Workspace, error) {
 		names = append(names, ws.Name())
 	}
 	return nil, fmt.Errorf("%w: %q (this server has %s)", ErrNoWorkspace, name, strings.Join(names, ", "))
+}
+
+func (m *Manager) livePaths(ws *workspace.Workspace) []string {
+	if m.opts.Live == nil {
+		return nil
+	}
+	return slices.Sorted(slices.Values(m.opts.Live(ws)))
 }
 
 // Health returns why writes are being refused, if they are.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/wsfsd/wsfsd/internal/gitdir"
 	"github.com/wsfsd/wsfsd/internal/journal"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
@@ -20,6 +21,7 @@ type origin struct {
 	shapes  *shapes
 	rules   *rules.Set
 	log     *slog.Logger
+	live    gitdir.Excluded
 
 	hash  workspace.Hash
 	user  vfs.Owner

@@ -21,14 +21,22 @@ func pin(ws *workspace.Workspace, hashes ...workspace.Hash) (err error) {
 func (s *Session) needs() []workspace.Hash {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	needs := append(slices.Clone(s.meta.Borrowed), s.meta.Origin.Commit, s.meta.Base.Commit, s.meta.Base.Tree)
+	needs := append(slices.Concat(s.meta.Borrowed, s.meta.Base.needs()), s.meta.Origin.Commit)
 	if intent := s.meta.Intent; intent != nil {
 		needs = append(needs, intent.Commit, intent.Tree)
 	}
 	for _, c := range s.checkpoints {
-		needs = append(needs, c.Base.Commit, c.Base.Tree)
+		needs = append(needs, c.Base.needs()...)
 	}
 	return needs
+}
+
+func (b *base) needs() []workspace.Hash {
+	if b.Git == nil {
+		return []workspace.Hash{b.Commit, b.Tree}
+	}
+	// A .git that lags is moved on from the tree that it has.
+	return []workspace.Hash{b.Commit, b.Tree, b.Git.Base.Commit, b.Git.Base.Tree}
 }
 
 // borrowing returns m with a commit or tree whose blobs the session is about to use.

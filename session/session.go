@@ -49,17 +49,14 @@ func (s *Session) attach() error {
 	if err != nil {
 		return err
 	}
-	if err := checkGit(ws, settings); err != nil {
-		return fmt.Errorf("%w: close it under the old rules first", err)
-	}
-	narrowed, err := ws.Rules().Only(settings.Only)
+	narrowed, err := rulesFor(ws, settings)
 	if err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.origin = &origin{
-		ws: ws, journal: m.journal, shapes: &m.shapes, rules: narrowed, log: m.log.With("session", s.name),
+		ws: ws, journal: m.journal, shapes: &m.shapes, rules: narrowed, live: m.livePaths(ws), log: m.log.With("session", s.name),
 		hash: s.meta.Origin.Tree, user: settings.Owner, time: s.meta.OriginTime,
 	}
 	s.own, s.frozenAt = &view{Session: s}, m.clock.tick()
@@ -116,6 +113,9 @@ func (s *Session) Name() string { return s.name }
 
 // Workspace returns the workspace that the session was made from.
 func (s *Session) Workspace() *workspace.Workspace { return s.origin.ws }
+
+// IsLive reports whether a path lies in one of Options.Live, where no commit, checkpoint or rollback reaches.
+func (s *Session) IsLive(path string) bool { return s.origin.live.Covers(path) }
 
 // FS returns the session's files.
 func (s *Session) FS() vfs.FS {

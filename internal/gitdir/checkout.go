@@ -26,7 +26,7 @@ type treeDir struct {
 }
 
 func (d *treeDir) appendTo(out []byte) []byte {
-	if d.differs {
+	if d.differs || d.entries == 0 { // on an unborn branch, no pack has the empty tree
 		out = fmt.Appendf(out, "%s\x00-1 %d\n", d.name, len(d.subs))
 	} else {
 		out = append(fmt.Appendf(out, "%s\x00%d %d\n", d.name, d.entries, len(d.subs)), d.hash[:]...)

@@ -20,6 +20,7 @@ const (
 	ShallowFile = "shallow"
 	PackedRefs  = "packed-refs"
 	PackDir     = "objects/pack"
+	ExcludeFile = "info/exclude"
 	// BaseRef names the commit that holds the session's base.
 	BaseRef = "refs/wsfsd/base"
 

@@ -23,6 +23,7 @@ const (
 	stageMask    = 3 << 12
 	nameMask     = 1<<12 - 1
 	intentToAdd  = 1 << 13 // in the extended flags
+	skipWorkTree = 1 << 14 // likewise
 
 	monitorVersion = 2
 	// maxNames bounds what version 4, where names share their starts, can unfold to.
