@@ -23,12 +23,8 @@ type draft struct {
 func (t Tree) WriteFile(path string, content []byte, perm Mode) error {
 	first := content[:min(len(content), MaxWrite)]
 	_, err := t.write(path, draft{perm: perm, first: first, fill: func(ino Ino) error {
-		for part := range slices.Chunk(content[len(first):], MaxWrite) {
-			if _, err := t.FS.Write(&t.Caller, ino, Append, part); err != nil {
-				return err
-			}
-		}
-		return nil
+		_, err := t.Appender(ino).Write(content[len(first):])
+		return err
 	}})
 	return pathError("write", path, err)
 }
@@ -51,11 +47,14 @@ func (t Tree) WriteFrom(path string, content io.Reader, perm Mode, may func(old 
 			return err
 		}
 		filled = ino
-		_, err := io.CopyBuffer(appender{t, ino}, content, make([]byte, 256<<10))
+		_, err := io.CopyBuffer(t.Appender(ino), content, make([]byte, 256<<10))
 		return err
 	}})
 	return file, pathError("write", path, err)
 }
+
+// Appender returns a writer to the end of a regular file. It does not hold the node.
+func (t Tree) Appender(ino Ino) io.Writer { return appender{t, ino} }
 
 type appender struct {
 	tree Tree

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,6 +82,13 @@ func (st *Store) Dirs() (dirs []string) {
 	return dirs
 }
 
+// Dir returns a session's directory, or "" if it has none.
+func (st *Store) Dir(s *session.Session) string {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.dirs[s.Name()]
+}
+
 // Forget drops a session's attachment, and leaves its directory as it is.
 func (st *Store) Forget(s *session.Session) error {
 	st.mu.Lock()
@@ -138,6 +146,11 @@ func (st *Store) Attach(ctx context.Context, s *session.Session, dir string) (re
 		return result, err
 	}
 	result.Adopted = len(entries) > 0
+	defer func() {
+		if err != nil && !result.Adopted {
+			a.unfill()
+		}
+	}()
 	if err := a.readSession(ctx, !result.Adopted); err != nil {
 		return result, err
 	}
@@ -179,6 +192,18 @@ func (a *attachment) readSession(ctx context.Context, fill bool) error {
 		f.InDir = f.InSession
 		return fileError(path, err)
 	})
+}
+
+// unfill removes what was copied before a failure, which the next Attach would adopt as if it were whole.
+func (a *attachment) unfill() {
+	for p, f := range a.Files {
+		if f.InDir.exists() {
+			_, _ = a.folder.put(p, source{})
+		}
+	}
+	for _, p := range slices.Backward(slices.Sorted(maps.Keys(a.Folders))) {
+		a.folder.removeEmpty(p)
+	}
 }
 
 // adopt notes the directory's files, and keeps a copy of those that the session could not put back.

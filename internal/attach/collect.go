@@ -109,7 +109,8 @@ func (a *attachment) prepare(changed []string, found listing) (conflicts []strin
 		if !theirs.same(f.InSession) && !theirs.same(found.files[p].version) {
 			conflicts = append(conflicts, p)
 		}
-		if f.Undo != nil {
+		// An edit of a live source is never committed, and no checkpoint could keep it.
+		if f.Undo != nil || a.session.IsLive(p) {
 			continue
 		}
 		u := &undo{InDir: f.InDir}

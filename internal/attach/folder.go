@@ -91,20 +91,24 @@ func (f folder) source(p string, info fs.FileInfo) source {
 	return source{}
 }
 
-// create writes a name that is free.
+// create writes a name that is free. After a failure, the version exists if a part was written.
 func (f folder) create(p string, src source) (version, error) {
 	if src.mode.IsSymlink() {
 		target, v, err := src.target()
-		if err != nil {
-			return v, err
+		if err == nil {
+			err = f.Symlink(target, p)
 		}
-		return v, f.Symlink(target, p)
+		if err != nil {
+			return version{}, err
+		}
+		return v, nil
 	}
 	file, err := f.OpenFile(p, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(src.mode).Perm())
 	if err != nil {
 		return version{}, err
 	}
 	v, err := src.copyTo(file)
+	v.Mode = src.mode
 	return v, errors.Join(err, file.Close())
 }
 

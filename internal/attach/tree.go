@@ -32,7 +32,8 @@ func (t tree) source(node vfs.Attr) source {
 		return source{}
 	}
 	return source{node.Mode, func() (io.ReadCloser, error) {
-		return io.NopCloser(io.NewSectionReader(t.ReaderAt(node.Ino), 0, int64(node.Size))), nil
+		// To its end, since a live source may be listed before its size is known.
+		return io.NopCloser(io.NewSectionReader(t.ReaderAt(node.Ino), 0, vfs.MaxFileSize)), nil
 	}}
 }
 
@@ -73,7 +74,7 @@ func (t tree) put(p string, src source) (v version, err error) {
 		return v, err
 	}
 	defer t.FS.Release(made.Node.Ino)
-	if v, err = src.copyTo(appender{t, made.Node.Ino}); err == nil {
+	if v, err = src.copyTo(t.Appender(made.Node.Ino)); err == nil {
 		_, _, err = t.FS.Link(&t.Caller, made.Node.Ino, dir, path.Base(p), vfs.Version{Ino: old.Ino})
 	}
 	return v, err
@@ -101,19 +102,4 @@ func (t tree) makeParents(p string) (vfs.Ino, error) {
 func (t tree) removeEmpty(p string) bool {
 	node, err := t.Resolve(p, vfs.FollowNone)
 	return err == nil && node.Mode.IsDir() && t.Remove(p) == nil
-}
-
-type appender struct {
-	tree
-	ino vfs.Ino
-}
-
-func (a appender) Write(p []byte) (n int, err error) {
-	for err == nil && n < len(p) {
-		piece := p[n:min(len(p), n+vfs.MaxWrite)]
-		if _, err = a.FS.Write(&a.Caller, a.ino, vfs.Append, piece); err == nil {
-			n += len(piece)
-		}
-	}
-	return n, err
 }
