@@ -151,9 +151,6 @@ func Open(opts Options) (*Manager, error) {
 // erased the record of some that a client still remembers.
 func (m *Manager) boot() {
 	const jump = 1 << 32
-	if m.server.AdminKey == (vfs.Key{}) {
-		m.server.AdminKey = vfs.NewKey()
-	}
 	for _, s := range m.byID {
 		m.server.FirstIno = max(m.server.FirstIno, s.state.lastIno)
 	}
@@ -193,9 +190,6 @@ func (m *Manager) Shutdown() error {
 
 // Exports finds the sessions by their keys.
 func (m *Manager) Exports() vfs.Exports { return &m.exports }
-
-// AdminKey returns the state directory's own key.
-func (m *Manager) AdminKey() vfs.Key { return m.server.AdminKey }
 
 // FirstStart reports whether no session has ever been made here.
 func (m *Manager) FirstStart() bool {

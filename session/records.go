@@ -28,7 +28,6 @@ const (
 type sessionID uint64
 
 type serverMeta struct {
-	AdminKey vfs.Key   `json:"admin_key"`
 	FirstIno vfs.Ino   `json:"first_ino"` // new nodes are numbered above it
 	LastID   sessionID `json:"last_id"`
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/wsfsd/wsfsd/internal/linediff"
 )
 
-// IsBinary is git's test for content that has no lines to merge.
-func IsBinary(content []byte) bool { return linediff.IsBinary(content) }
-
 // Merge applies to base the edits of both sides. Edits that overlap or touch
 // conflict, unless they give the same lines. Then clean is false, and merged
 // has git's markers around each conflict. Two different edits of a text past
