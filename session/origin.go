@@ -93,8 +93,11 @@ func (t tree) entrySize(listing *workspace.Tree, i int) (int64, error) {
 		return ws.EntrySize(listing, i)
 	}
 	return 0, cold(func() error {
-		// Whoever asks for one size asks for its neighbours' next.
-		const ahead = 512
+		// Whoever asks for one size may ask for its neighbours' next, and surely will if they came by way of the last.
+		ahead := 16
+		if _, scanning := listing.CachedSize(max(i-1, 0)); scanning {
+			ahead = 512
+		}
 		for j := i + 1; j < min(i+ahead, len(listing.Entries)); j++ {
 			if !typeOf(listing.Entries[j].Mode).IsDir() {
 				_, _ = ws.EntrySize(listing, j) // it fails again for whoever wants that entry

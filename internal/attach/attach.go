@@ -6,16 +6,19 @@
 package attach
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/session"
 	"github.com/wsfsd/wsfsd/vfs"
 )
@@ -141,9 +144,9 @@ func (st *Store) Attach(ctx context.Context, s *session.Session, dir string) (re
 		return result, err
 	}
 	defer a.folder.Close()
-	entries, err := a.folder.list(".")
+	entries, err := a.folder.list()
 	if err != nil {
-		return result, err
+		return result, fileError(dir, err)
 	}
 	result.Adopted = len(entries) > 0
 	defer func() {
@@ -172,26 +175,49 @@ func (st *Store) Attach(ctx context.Context, s *session.Session, dir string) (re
 
 // readSession notes the session's files, and with fill copies them to the directory.
 func (a *attachment) readSession(ctx context.Context, fill bool) error {
-	return a.tree.walk(func(path string, node vfs.Attr) (err error) {
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case node.Mode.IsDir() && fill:
-			a.Folders[path] = true
-			return fileError(path, a.folder.Mkdir(path, 0o777))
-		case !node.Mode.IsRegular() && !node.Mode.IsSymlink():
-			return nil
+	byFolder := map[string][]sessionFile{}
+	err := a.tree.walk(func(p string, node vfs.Attr) error {
+		if node.Mode.IsDir() && fill {
+			a.Folders[p] = true
+			return cmp.Or(fileError(p, a.folder.Mkdir(p, 0o777)), ctx.Err())
 		}
-		f, from := a.file(path), a.tree.source(node)
-		if !fill {
-			f.InSession, err = from.hash()
-			return fileError(path, err)
+		if from := a.tree.source(node); from.mode != 0 {
+			byFolder[path.Dir(p)] = append(byFolder[path.Dir(p)], sessionFile{a.file(p), p, from})
 		}
-		// A name that is taken is one that this filesystem cannot tell from another, as with case on macOS.
-		f.InSession, err = a.folder.create(path, from)
-		f.InDir = f.InSession
-		return fileError(path, err)
+		return ctx.Err()
 	})
+	if err != nil {
+		return err
+	}
+	dirs := slices.Sorted(maps.Keys(byFolder))
+	return parallel.For(ctx, len(dirs), func(i int) (err error) {
+		var to folder
+		if fill {
+			if to, err = a.folder.enter(dirs[i]); err != nil {
+				return fileError(dirs[i], err)
+			}
+			defer to.Close()
+		}
+		for _, f := range byFolder[dirs[i]] {
+			if fill {
+				// A name that is taken is one that this filesystem cannot tell from another, as with case on macOS.
+				f.InSession, err = to.create(path.Base(f.path), f.from)
+				f.InDir = f.InSession
+			} else {
+				f.InSession, err = f.from.hash()
+			}
+			if err := cmp.Or(fileError(f.path, err), ctx.Err()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+type sessionFile struct {
+	*file
+	path string
+	from source
 }
 
 // unfill removes what was copied before a failure, which the next Attach would adopt as if it were whole.

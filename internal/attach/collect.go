@@ -104,7 +104,7 @@ func (a *attachment) prepare(changed []string, found listing) (conflicts []strin
 		f := a.Files[p]
 		theirs, err := versionAt(a.tree, p)
 		if err != nil {
-			return nil, err
+			return nil, fileError(p, err)
 		}
 		if !theirs.same(f.InSession) && !theirs.same(found.files[p].version) {
 			conflicts = append(conflicts, p)
@@ -113,19 +113,30 @@ func (a *attachment) prepare(changed []string, found listing) (conflicts []strin
 		if f.Undo != nil || a.session.IsLive(p) {
 			continue
 		}
-		u := &undo{InDir: f.InDir}
-		if u.InSession, err = a.keep(a.tree, p); err != nil {
+		if f.Undo, err = a.newUndo(p, f, theirs); err != nil {
 			return nil, err
 		}
-		if f.InDir.same(f.InSession) && !f.InSession.same(u.InSession) { // no copy has what both had at the start
-			u.InDir = u.InSession
-		}
-		if u.Base, err = a.baseEntry(p); err != nil {
-			return nil, err
-		}
-		f.Undo = u
 	}
 	return conflicts, nil
+}
+
+// newUndo takes what the session has at p now.
+func (a *attachment) newUndo(p string, f *file, theirs version) (*undo, error) {
+	base, err := a.baseEntry(p)
+	if err != nil {
+		return nil, err
+	}
+	u := &undo{InDir: f.InDir, InSession: theirs, Base: base}
+	if u.InBase, err = a.committed(base).hash(); err == nil && theirs.Sum != u.InBase.Sum {
+		u.InSession, err = a.keep(a.tree, p)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if f.InDir.same(f.InSession) && !f.InSession.same(u.InSession) { // no copy has what both had at the start
+		u.InDir = u.InSession
+	}
+	return u, nil
 }
 
 func (a *attachment) copyIn(p string, found listing) error {

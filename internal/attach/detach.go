@@ -73,7 +73,7 @@ func (a *attachment) planUndo(p string, f *file, inDir, inSession plan) error {
 	if err != nil {
 		return err
 	}
-	forDir, forSession := a.kept(f.Undo.InDir), a.kept(f.Undo.InSession)
+	forDir, forSession := a.kept(f.Undo, f.Undo.InDir), a.kept(f.Undo, f.Undo.InSession)
 	if base != f.Undo.Base {
 		forDir, forSession = a.committed(base), a.committed(base)
 	}

@@ -37,14 +37,18 @@ func (a *attachment) openFolder() error {
 	return fileError(a.Dir, err)
 }
 
-func (f folder) list(dir string) ([]fs.DirEntry, error) {
-	d, err := f.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+func (f folder) enter(dir string) (folder, error) {
+	root, err := f.OpenRoot(dir)
+	return folder{root}, err
+}
+
+func (f folder) list() ([]fs.DirEntry, error) {
+	d, err := f.Open(".")
 	if err != nil {
-		return nil, fileError(dir, err)
+		return nil, err
 	}
 	defer d.Close()
-	entries, err := d.ReadDir(-1)
-	return entries, fileError(dir, err)
+	return d.ReadDir(-1)
 }
 
 // lstat gives ENOTDIR for a symlink on the way, which os.Root would follow, perhaps into .git.

@@ -38,10 +38,11 @@ type file struct {
 	Undo             *undo // nil until a change has been collected
 }
 
-// undo is what a path was before its first change was collected. The contents are kept beside the manifest.
+// undo is what a path was before its first change was collected. The contents are kept beside the manifest, unless they are the base's.
 type undo struct {
 	InDir, InSession version
 	Base             workspace.Entry // if the session's base has another now, the path has been committed since
+	InBase           version
 }
 
 // attachment is a manifest in use.
@@ -134,6 +135,9 @@ func (a *attachment) keep(from side, path string) (v version, err error) {
 	return v, fileError(path, err)
 }
 
-func (a *attachment) kept(v version) source {
+func (a *attachment) kept(u *undo, v version) source {
+	if v.Sum == u.InBase.Sum {
+		return source{v.Mode, a.committed(u.Base).open}
+	}
 	return source{v.Mode, func() (io.ReadCloser, error) { return os.Open(filepath.Join(a.home, hex.EncodeToString(v.Sum[:]))) }}
 }

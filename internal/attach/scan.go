@@ -1,16 +1,18 @@
 package attach
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"io/fs"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/internal/gitignore"
+	"github.com/wsfsd/wsfsd/internal/parallel"
 )
 
 // racyTime covers the coarsest clock of a filesystem. A file that is younger can change again and keep its times.
@@ -41,69 +43,87 @@ type stamped struct {
 	stamp stamp
 }
 
-// scan lists the files that are not ignored, and those that the manifest has. It reads only those whose stamp has changed.
-func (a *attachment) scan(ctx context.Context) (listing, error) {
-	found := listing{map[string]stamped{}, map[string]bool{}, map[string]bool{}}
-	followed := map[string]bool{} // the manifest's paths, and the folders that lead to them
-	for p := range a.Files {
-		for ; p != "." && !followed[p]; p = path.Dir(p) {
-			followed[p] = true
-		}
-	}
-	var walk func(dir string, rules *gitignore.Rules, inIgnored bool) error
-	walk = func(dir string, rules *gitignore.Rules, inIgnored bool) error {
-		entries, err := a.folder.list(dir)
-		if err != nil {
-			return err
-		}
-		if rules, err = a.withIgnoreFile(rules, dir); err != nil {
-			return err
-		}
-		for _, e := range entries {
-			p := path.Join(dir, e.Name())
-			ignored := inIgnored || a.Ignored[p] || rules.Ignored(p, e.IsDir())
-			switch {
-			case ctx.Err() != nil:
-				return ctx.Err()
-			case isGit(e.Name()):
-			case ignored && !followed[p]:
-				found.ignored[p] = true
-			case e.IsDir():
-				found.folders[p] = true
-				err = walk(p, rules, ignored)
-			case e.Type().IsRegular() || e.Type() == fs.ModeSymlink:
-				found.files[p], err = a.examine(p)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return found, walk(".", nil, false)
+// scanner reads the directory. It holds each folder open, since an os.Root pays for every name on a path.
+type scanner struct {
+	*attachment
+	ctx      context.Context
+	followed map[string]bool // the manifest's paths, and the folders that lead to them
+	found    listing
 }
 
-func (a *attachment) withIgnoreFile(rules *gitignore.Rules, dir string) (*gitignore.Rules, error) {
-	p := path.Join(dir, ".gitignore")
-	src, err := a.folder.at(p)
-	if err != nil || !src.mode.IsRegular() {
-		return rules, fileError(p, err)
+// scan lists the files that are not ignored, and those that the manifest has. It reads only those whose stamp has changed.
+func (a *attachment) scan(ctx context.Context) (listing, error) {
+	s := scanner{a, ctx, map[string]bool{}, listing{map[string]stamped{}, map[string]bool{}, map[string]bool{}}}
+	for p := range a.Files {
+		for ; p != "." && !s.followed[p]; p = path.Dir(p) {
+			s.followed[p] = true
+		}
 	}
-	var content strings.Builder
+	return s.found, s.walk(a.folder, ".", nil, false)
+}
+
+func (s *scanner) walk(above folder, dir string, rules *gitignore.Rules, inIgnored bool) error {
+	in, err := above.enter(path.Base(dir))
+	if err != nil {
+		return fileError(dir, err)
+	}
+	defer in.Close()
+	entries, err := in.list()
+	if err != nil {
+		return fileError(dir, err)
+	}
+	if rules, err = withIgnoreFile(rules, in, dir); err != nil {
+		return err
+	}
+	var files []string
+	for _, e := range entries {
+		p := path.Join(dir, e.Name())
+		switch ignored := inIgnored || s.Ignored[p] || rules.Ignored(p, e.IsDir()); {
+		case isGit(e.Name()):
+		case ignored && !s.followed[p]:
+			s.found.ignored[p] = true
+		case e.IsDir():
+			s.found.folders[p] = true
+			if err := s.walk(in, p, rules, ignored); err != nil {
+				return err
+			}
+		case e.Type().IsRegular() || e.Type() == fs.ModeSymlink:
+			files = append(files, p)
+		}
+	}
+	versions := make([]stamped, len(files))
+	err = parallel.For(s.ctx, len(files), func(i int) (err error) {
+		versions[i], err = s.examine(in, files[i])
+		return fileError(files[i], err)
+	})
+	for i, p := range files {
+		s.found.files[p] = versions[i]
+	}
+	return cmp.Or(err, s.ctx.Err())
+}
+
+func withIgnoreFile(rules *gitignore.Rules, in folder, dir string) (*gitignore.Rules, error) {
+	const name = ".gitignore"
+	src, err := in.at(name)
+	if err != nil || !src.mode.IsRegular() {
+		return rules, fileError(path.Join(dir, name), err)
+	}
+	var content bytes.Buffer
 	if _, err := src.copyTo(&content); err != nil {
-		return nil, fileError(p, err)
+		return nil, fileError(path.Join(dir, name), err)
 	}
 	if dir == "." {
 		dir = ""
 	}
-	return rules.With(dir, []byte(content.String())), nil
+	return rules.With(dir, content.Bytes()), nil
 }
 
-func (a *attachment) examine(p string) (stamped, error) {
-	now := stampOf(filepath.Join(a.Dir, p))
-	if f := a.Files[p]; f != nil && f.Stamp == now && now != (stamp{}) {
+// examine takes the folder that holds p.
+func (s *scanner) examine(in folder, p string) (stamped, error) {
+	now := stampOf(filepath.Join(s.Dir, p))
+	if f := s.Files[p]; f != nil && f.Stamp == now && now != (stamp{}) {
 		return stamped{f.InDir, now}, nil
 	}
-	v, err := versionAt(a.folder, p)
+	v, err := versionAt(in, path.Base(p))
 	return stamped{v, now}, err
 }

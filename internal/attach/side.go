@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/wsfsd/wsfsd/vfs"
 )
@@ -35,6 +36,10 @@ func (v version) same(o version) bool {
 	return v.Sum == o.Sum && v.Mode.Type() == o.Mode.Type() && (v.Mode.IsSymlink() || v.Mode&0o100 == o.Mode&0o100)
 }
 
+type copyBuffer [128 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
 func (s source) copyTo(w io.Writer) (version, error) {
 	if s.mode == 0 {
 		return version{}, nil
@@ -45,7 +50,10 @@ func (s source) copyTo(w io.Writer) (version, error) {
 	}
 	defer r.Close()
 	sum := sha256.New()
-	_, err = io.Copy(io.MultiWriter(w, sum), r)
+	buf := buffers.Get().(*copyBuffer)
+	defer buffers.Put(buf)
+	// A file's own WriteTo would make a buffer of its own.
+	_, err = io.CopyBuffer(io.MultiWriter(w, sum), struct{ io.Reader }{r}, buf[:])
 	return version{s.mode, [sha256.Size]byte(sum.Sum(nil))}, err
 }
 
@@ -60,8 +68,7 @@ func (s source) target() (string, version, error) {
 func versionAt(s side, path string) (version, error) {
 	src, err := s.at(path)
 	if err != nil {
-		return version{}, fileError(path, err)
+		return version{}, err
 	}
-	v, err := src.hash()
-	return v, fileError(path, err)
+	return src.hash()
 }
