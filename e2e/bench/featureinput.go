@@ -117,6 +117,13 @@ filters = ["tags"]
 sort = ["rank"]
 `
 
+// liveConfig is added last, since a live source wraps every file of a session.
+const liveConfig = `[workspace.w.source.live]
+from = "in"
+at = "live"
+mode = "live"
+`
+
 // setUp gives the trial a store of its own.
 func (t *trial) setUp() {
 	t.home = t.tempDir("")

@@ -187,8 +187,8 @@ func (t *trial) sessionFeatures() []sessionFeature {
 		commit("commit of 1 file, --git", same, "with-git", 1).with(edit("with-git", spare, "tracked"), t.landed("tracked", 1)),
 		run("run, first"),
 		run("run"),
-		row("commit --check", same, "commit", "with-git", "-m Edit --check true", fields{"message": "Edit", "check": fields{"command": "true"}}, field("files", 1), 1, nil).
-			with(edit("with-git", spare, "checked"), t.landed("checked", 1)),
+		row("commit --check", same, "commit", "checked", "-m Edit --check true", fields{"message": "Edit", "check": fields{"command": "true"}}, field("files", 1), 1, nil).
+			with(func(*sessionFeature) { t.begin("checked"); t.append("checked", spare, "checked") }, t.landed("checked", 1)),
 		row("mount", same, "mount", edited, mount, fields{"dir": mount}, `"dir"`, 1, nil).
 			with(func(*sessionFeature) { check(os.Mkdir(mount, 0o755)) }, onDisk("mount", changed[0], "watched")),
 		row("unmount", same, "unmount", "", mount, fields{"dir": mount}, `"dir"`, 1, nil),
@@ -204,6 +204,12 @@ func (t *trial) sessionFeatures() []sessionFeature {
 		route("route to a file", same, "/"+t.wide[0], t.files[t.wide[0]], 1),
 		route("collection, first", tenfold, "/items/77", `"id":77,`, 1),
 		route("collection, filter and sort", tenfold, "/items?tags=t3&sort=-rank", `"t3"`, 50),
+		row("glob a live source", tenfold, "glob", edited, "live/**/*"+rareExt, fields{"pattern": "live/**/*" + rareExt}, rareExt, len(source)/20, nil).
+			with(func(*sessionFeature) {
+				check(os.WriteFile(t.inHome("wsfsd.toml"), []byte(featureConfig+liveConfig), 0o644))
+				t.server.restart()
+			}, nil),
+		row("search a live source", tenfold, "search", edited, rare+" live", fields{"pattern": rare, "paths": []string{"live"}}, rare, len(source)/50, nil),
 	}
 }
 
