@@ -180,7 +180,9 @@ func (s *server) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	s.sessions, err = session.Open(session.Options{Dir: s.State.Sessions(), Workspaces: s.workspaces, ReadOnly: s.ReadOnly, Log: s.Logger, Wrap: s.showLive})
+	s.sessions, err = session.Open(session.Options{
+		Dir: s.State.Sessions(), Workspaces: s.workspaces, ReadOnly: s.ReadOnly, Log: s.Logger, Wrap: s.showLive, Live: s.livePaths,
+	})
 	if err != nil {
 		return control.Errorf(control.Failed, "open the sessions: %v", err).
 			WithHint("`wsfsd fsck` checks the state. To start afresh beside it, pass another --state DIR.")

@@ -63,6 +63,16 @@ func (s *server) showLive(w *workspace.Workspace, fsys vfs.FS, set *rules.Set, o
 	return s.outsides[w].live.Wrap(fsys, set, owner)
 }
 
+// livePaths is session.Options.Live.
+func (s *server) livePaths(w *workspace.Workspace) (paths []string) {
+	for _, m := range s.outsides[w].mounts {
+		if m.Mode == source.Live {
+			paths = append(paths, m.At)
+		}
+	}
+	return paths
+}
+
 func (s *server) outside(name string) (*outside, error) {
 	w, err := s.workspace(name)
 	return s.outsides[w], err
