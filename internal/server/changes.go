@@ -120,6 +120,9 @@ func (s *server) Commit(ctx context.Context, req control.CommitRequest) (control
 		return control.Committed{}, s.explain(err, req.Name)
 	}
 	result := control.Committed{Commit: hashText(c.Commit), Branch: sn.Workspace().Describe().Branch, Files: c.Files, LeftOut: describeLeftOut(c.LeftOut)}
+	if dir := s.attachments.Dir(sn); dir != "" {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("edits in %s count only once `wsfsd collect %s` has read them.", control.Path(dir), req.Name))
+	}
 	if result.Commit != "" {
 		s.Logger.Info("committed", "session", req.Name, "commit", result.Commit, "files", c.Files)
 		if req.Author == "" && sn.Workspace().Describe().Anonymous {
