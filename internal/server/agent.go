@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -40,21 +41,20 @@ func (s *server) SessionSources(ctx context.Context, req control.SessionRequest)
 }
 
 // readText returns a text file, and the version that it had no later than that.
-func readText(tree vfs.Tree, name control.Path) (string, vfs.Version, error) {
+func readText(tree vfs.Tree, name control.Path) ([]byte, vfs.Version, error) {
 	node, err := tree.Stat(string(name))
 	if err != nil {
-		return "", vfs.Version{}, err
+		return nil, vfs.Version{}, err
 	}
 	if node.Size > control.MaxTextFile {
-		return "", vfs.Version{}, control.Errorf(control.Invalid, "%v is larger than %d MiB", name, control.MaxTextFile>>20).
+		return nil, vfs.Version{}, control.Errorf(control.Invalid, "%v is larger than %d MiB", name, control.MaxTextFile>>20).
 			WithHint("Use head, tail or grep in the shell.")
 	}
 	content, err := tree.ReadFile(string(name))
-	text := string(content)
-	if strings.Contains(text, "\x00") {
+	if bytes.IndexByte(content, 0) >= 0 {
 		err = control.Errorf(control.Invalid, "%v holds a NUL byte: it is binary, or UTF-16", name)
 	}
-	return text, node.Version(), err
+	return content, node.Version(), err
 }
 
 func (s *server) ReadText(ctx context.Context, req control.ReadTextRequest) (control.Text, error) {
@@ -65,14 +65,14 @@ func (s *server) ReadText(ctx context.Context, req control.ReadTextRequest) (con
 	err := s.withTree(ctx, req.Name, func(tree vfs.Tree) error {
 		content, _, err := readText(tree, req.Path)
 		room := control.MaxText
-		for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
+		for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\ufeff"))) {
 			if text.Total++; text.Total < text.Line || room < 0 || req.Lines > 0 && len(text.Lines) == req.Lines {
 				continue
 			}
 			if room -= len(line); room >= 0 {
-				text.Lines = append(text.Lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+				text.Lines = append(text.Lines, strings.TrimSuffix(strings.TrimSuffix(string(line), "\n"), "\r"))
 			} else if len(text.Lines) == 0 {
-				text.Lines, text.Cut = []string{line[:control.MaxText]}, true
+				text.Lines, text.Cut = []string{string(line[:control.MaxText])}, true
 			}
 		}
 		return err
@@ -96,10 +96,11 @@ func (s *server) EditText(ctx context.Context, req control.EditTextRequest) (edi
 		if err != nil {
 			return err
 		}
-		if content, edited.Replaced, err = replaceText(content, req); err != nil {
+		var text string
+		if text, edited.Replaced, err = replaceText(string(content), req); err != nil {
 			return err
 		}
-		_, err = tree.WriteFrom(string(req.Path), strings.NewReader(content), 0o644,
+		_, err = tree.WriteFrom(string(req.Path), strings.NewReader(text), 0o644,
 			func(old *vfs.Attr) bool { return old != nil && old.Version() == version })
 		return err
 	})
