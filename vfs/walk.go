@@ -5,10 +5,13 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
+	"sync"
 )
 
 // pageLen is how many entries an iterator asks for at a time.
 const pageLen = 128
+
+var entryPages = sync.Pool{New: func() any { return new([pageLen]Entry) }}
 
 // Key returns what List sorts the entry by: its name, and a slash if it is a directory.
 func (e *Entry) Key() string {
@@ -40,9 +43,10 @@ func (t Tree) Sorted(dir Ino, detail Detail) iter.Seq2[Entry, error] {
 // pages yields the entries that next gives, each time after the last one so far.
 func pages(next func(last Entry, out []Entry) (Page, error)) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		out := make([]Entry, pageLen)
+		out := entryPages.Get().(*[pageLen]Entry)
+		defer entryPages.Put(out)
 		for last := (Entry{}); ; {
-			page, err := next(last, out)
+			page, err := next(last, out[:])
 			if err != nil {
 				yield(Entry{}, err)
 				return

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"syscall"
 )
 
@@ -29,6 +30,10 @@ func (t Tree) WriteFile(path string, content []byte, perm Mode) error {
 	return pathError("write", path, err)
 }
 
+type copyBuffer [256 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
 // WriteFrom is WriteFile for content of any size, and returns the new file. If
 // reading fails, nothing changes. Unless may is nil, it must approve the file
 // that is replaced, or nil for none, or the error is ErrChanged.
@@ -47,7 +52,9 @@ func (t Tree) WriteFrom(path string, content io.Reader, perm Mode, may func(old 
 			return err
 		}
 		filled = ino
-		_, err := io.CopyBuffer(t.Appender(ino), content, make([]byte, 256<<10))
+		buf := copyBuffers.Get().(*copyBuffer)
+		defer copyBuffers.Put(buf)
+		_, err := io.CopyBuffer(t.Appender(ino), content, buf[:])
 		return err
 	}})
 	return file, pathError("write", path, err)
