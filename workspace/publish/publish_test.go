@@ -18,6 +18,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"golang.org/x/sys/unix"
 
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/internal/remotetest"
 	"github.com/wsfsd/wsfsd/internal/testenv"
 	"github.com/wsfsd/wsfsd/workspace"
@@ -90,7 +91,11 @@ func (r *rig) commit(files tree) {
 }
 
 func (r *rig) run(opts Options) (Report, error) {
-	return r.Run(r.t.Context(), must(r.ws.Head(r.t.Context())), opts)
+	report, err := r.Run(r.t.Context(), must(r.ws.Head(r.t.Context())), opts)
+	if stored := must(loadLedger(disk.Host{}, r.dir)); !maps.Equal(stored.marks, r.written.marks) {
+		r.t.Errorf("a restart would find the ledger %v, and not %v", stored.marks, r.written.marks)
+	}
+	return report, err
 }
 
 // publish checks the added, updated, removed and unchanged files.

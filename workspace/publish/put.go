@@ -26,7 +26,7 @@ type written struct {
 }
 
 func writtenOf(st *unix.Stat_t) written {
-	return written{st.Ino, st.Size, st.Mtim.Nano(), uint32(st.Mode)}
+	return written{st.Ino, st.Size, st.Mtim.Nano(), uint32(st.Mode)} //nolint:unconvert // a mode has 16 bits on macOS
 }
 
 // run is some neighbouring files of one folder. A worker takes a run, so it opens the

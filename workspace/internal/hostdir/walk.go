@@ -25,7 +25,7 @@ type Status struct {
 
 // StatusOf takes the result of a stat that has just been made.
 func StatusOf(st *unix.Stat_t) Status {
-	return Status{uint32(st.Mode), st.Size, time.Unix(st.Mtim.Unix()), Stamp(st, time.Now())}
+	return Status{uint32(st.Mode), st.Size, time.Unix(st.Mtim.Unix()), Stamp(st, time.Now())} //nolint:unconvert // a mode has 16 bits on macOS
 }
 
 // Is reports whether the file is of a type, such as unix.S_IFREG.
