@@ -109,6 +109,9 @@ func (b *bench) compare(row string, g goal, contenders ...contender) {
 			best = i
 		}
 	}
+	if len(contenders) == 1 {
+		g = goal{metric: g.metric}
+	}
 	ratio := float64(g.metric.of(medians[best])) / float64(g.metric.of(medians[0]))
 	target := ""
 	if g.times > 0 {

@@ -70,12 +70,14 @@ func (b *bench) repository() *repository {
 	return r
 }
 
-// cloneRepo returns a bare copy of the repository, for a suite to commit to.
-func (b *bench) cloneRepo() string {
+// clone returns a bare copy of a repository, for a suite to commit to.
+func (b *bench) clone(repo string) string {
 	dir := b.tempDir("")
-	git(dir, "clone", "--quiet", "--bare", b.repository().path, ".")
+	git(dir, "clone", "--quiet", "--bare", repo, ".")
 	return dir
 }
+
+func (b *bench) cloneRepo() string { return b.clone(b.repository().path) }
 
 // checkout puts the files of a branch into dir.
 func (b *bench) checkout(branch, dir string) string {
@@ -110,11 +112,11 @@ func syntheticPath(i int) string {
 
 func syntheticContent(i int) []byte { return fmt.Appendf(nil, "file %d\n", i) }
 
-// synthetic returns a repository of n small files, all different.
+// synthetic returns a copy of a repository of n small files, all different.
 func (b *bench) synthetic(n int) string {
 	dir := filepath.Join(b.keep, fmt.Sprint(n, ".git"))
 	if _, err := os.Stat(dir); err == nil {
-		return dir
+		return b.clone(dir)
 	}
 	git("", "init", "--bare", dir)
 	input := []byte("commit refs/heads/main\ncommitter bench <bench@example.com> 0 +0000\ndata 0\n")
@@ -123,5 +125,5 @@ func (b *bench) synthetic(n int) string {
 		input = fmt.Appendf(input, "M 644 inline %s\ndata %d\n%s", syntheticPath(i), len(content), content)
 	}
 	gitWithInput(dir, input, "-c", "core.compression=1", "fast-import", "--quiet", "--depth=0")
-	return dir
+	return b.clone(dir)
 }
