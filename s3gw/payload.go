@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/xml"
 	"errors"
 	"hash"
 	"io"
@@ -31,7 +30,6 @@ const (
 	blockSize = 256 << 10
 	// pipelineDepth is how many blocks the reader may be ahead of the slowest hash.
 	pipelineDepth = 8
-	maxXMLBytes   = 8 << 20
 )
 
 // block is a pooled buffer for content.
@@ -186,8 +184,7 @@ type received struct {
 	digest   vfs.Digest
 	checksum checksum
 	// whole is the content if it fitted in one block, and so was not streamed.
-	whole    []byte
-	streamed bool
+	whole []byte
 }
 
 // receive reads and checks all the content. If that is longer than first, it
@@ -197,8 +194,8 @@ func (p *payload) receive(first *block, sink func([]byte) error) (received, erro
 	if err != nil {
 		return received{}, err
 	}
-	got := received{streamed: len(data) == blockSize}
-	if got.streamed {
+	var got received
+	if len(data) == blockSize {
 		if err := p.stream(first, sink); err != nil {
 			return received{}, err
 		}
@@ -284,28 +281,4 @@ func (p *payload) verify(got *received) error {
 		return errBadDigest
 	}
 	return nil
-}
-
-// readBody returns a checked body that is not an object.
-func (r *request) readBody() ([]byte, error) {
-	p, err := r.openPayload(maxXMLBytes)
-	if err != nil {
-		return nil, err
-	}
-	first := r.gateway.blocks.Get().(*block)
-	defer r.gateway.blocks.Put(first)
-	var body []byte
-	got, err := p.receive(first, func(data []byte) error {
-		body = append(body, data...)
-		return nil
-	})
-	return append(body, got.whole...), err
-}
-
-func readXML[T any](r *request) (doc T, err error) {
-	body, err := r.readBody()
-	if err == nil && xml.Unmarshal(body, &doc) != nil {
-		err = errMalformedXML
-	}
-	return doc, err
 }
