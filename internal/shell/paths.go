@@ -146,7 +146,7 @@ func (sh *shell) create(name string, appending bool) (w io.Writer, release func(
 		return nil, nil, err
 	}
 	release, err = sh.keep(node.Ino)
-	return fileWriter{&sh.tree, node.Ino}, release, err
+	return sh.tree.Appender(node.Ino), release, err
 }
 
 // statOrMake makes an empty file where there is nothing, and never replaces one that another has just made.
@@ -159,20 +159,6 @@ func (sh *shell) statOrMake(path string) (node vfs.Attr, made bool, err error) {
 		node, err = sh.tree.Stat(path)
 	}
 	return node, made, err
-}
-
-type fileWriter struct {
-	tree *vfs.Tree
-	ino  vfs.Ino
-}
-
-func (w fileWriter) Write(data []byte) (int, error) {
-	for chunk := range slices.Chunk(data, vfs.MaxWrite) {
-		if _, err := w.tree.FS.Write(&w.tree.Caller, w.ino, vfs.Append, chunk); err != nil {
-			return 0, err
-		}
-	}
-	return len(data), nil
 }
 
 // reason words an error as the C library does, without the tree's path.
