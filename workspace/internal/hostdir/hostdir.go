@@ -26,7 +26,7 @@ const (
 
 // Stamp returns a text that changes whenever the file does, or "" if it changed too recently to tell.
 func Stamp(st *unix.Stat_t, now time.Time) string {
-	if age := now.Sub(time.Unix(st.Ctim.Unix())).Abs(); age < settled || st.Ctim.Nsec == 0 && age < settledCoarse {
+	if age := now.Sub(time.Unix(st.Ctim.Unix())); age < settled || st.Ctim.Nsec == 0 && age < settledCoarse {
 		return ""
 	}
 	b := make([]byte, 0, 64)

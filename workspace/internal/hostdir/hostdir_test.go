@@ -16,7 +16,7 @@ func TestAFileHasNoStampWhileItCouldChangeUnseen(t *testing.T) {
 		changed time.Time
 		age     time.Duration
 		stamped bool
-	}{{fine, time.Millisecond, false}, {fine, time.Second, true}, {coarse, time.Second, false}, {coarse, 3 * time.Second, true}} {
+	}{{fine, -time.Hour, false}, {fine, time.Millisecond, false}, {fine, time.Second, true}, {coarse, time.Second, false}, {coarse, 3 * time.Second, true}} {
 		st := unix.Stat_t{Ctim: unix.NsecToTimespec(c.changed.UnixNano())}
 		if got := Stamp(&st, c.changed.Add(c.age)); (got != "") != c.stamped {
 			t.Errorf("%v after %v: %q", c.age, c.changed, got)
