@@ -106,3 +106,15 @@ func TestCreatorAppendsOnceAnAppenderJoins(t *testing.T) {
 	b.ok(g.write(reader, 1, "B"))
 	equal(t, "nor once it has read", b.content(ino), "aBc")
 }
+
+func TestCreatorKeepsTheAppendsOfAnotherGuest(t *testing.T) {
+	b := serve(t, vfstest.NewModel())
+	logger, other := b.attachAsLinux(), b.attachAsLinux()
+	creator, ino := logger.lcreate("log", 0o644)
+	b.ok(logger.write(creator, 0, "a"))
+	appender := other.openToAppend("log")
+	b.ok(other.write(appender, 1, "b"))
+	b.ok(other.Clunk(appender))
+	b.ok(logger.write(creator, 1, "c"))
+	equal(t, "content", b.content(ino), "abc")
+}

@@ -1,6 +1,9 @@
 package proto9p
 
 import (
+	"sync"
+	"sync/atomic"
+
 	"github.com/wsfsd/wsfsd/proto9p/internal/msg"
 	"github.com/wsfsd/wsfsd/vfs"
 )
@@ -11,11 +14,49 @@ import (
 //
 // While it is the only writer, the guest's size is right unless the late reply
 // to a stat sets it back, so those replies leave the size out. Once another
-// process has opened the file with O_APPEND, the creator appends too.
+// process, of any guest, has opened the file with O_APPEND, the creator appends too.
 type creator struct {
 	serial uint64 // of its fid
 	floor  uint64 // the least that the guest can take for the size
-	joined bool   // by an appender
+	*creation
+}
+
+// creation is what the creators of a file share, whatever their connections.
+type creation struct {
+	joined   atomic.Bool // by an appender
+	creators int         // creations.mu guards it
+}
+
+// creations is the files that have a creator. Its lock comes after conn.mu.
+type creations struct {
+	mu    sync.Mutex
+	nodes map[nodeKey]*creation
+}
+
+func (all *creations) add(node nodeKey) *creation {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.nodes[node] == nil {
+		all.nodes[node] = &creation{}
+	}
+	all.nodes[node].creators++
+	return all.nodes[node]
+}
+
+func (all *creations) remove(node nodeKey) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.nodes[node].creators--; all.nodes[node].creators == 0 {
+		delete(all.nodes, node)
+	}
+}
+
+func (all *creations) join(node nodeKey) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if cr := all.nodes[node]; cr != nil {
+		cr.joined.Store(true)
+	}
 }
 
 // creatorOf returns f's record, if f is still a creator.
@@ -35,17 +76,17 @@ func (c *conn) noteOpenLocked(f *file) {
 		if c.creators == nil {
 			c.creators = map[nodeKey]creator{}
 		}
-		c.creators[f.node()] = creator{serial: f.serial}
-	} else if cr, ok := c.creators[f.node()]; ok && f.flags&msg.OpenAppend != 0 {
-		cr.joined = true
-		c.creators[f.node()] = cr
+		c.dropCreatorLocked(f.node())
+		c.creators[f.node()] = creator{serial: f.serial, creation: c.creations.add(f.node())}
+	} else if f.flags&msg.OpenAppend != 0 {
+		c.creations.join(f.node())
 	}
 }
 
 // creatorAppends reports whether a write through a fid without O_APPEND is an append after all.
 func (r *request) creatorAppends(f *file, off uint64) (bool, error) {
 	cr, ok := r.conn.creatorOf(f)
-	if !ok || !cr.joined || off < cr.floor {
+	if !ok || !cr.joined.Load() || off < cr.floor {
 		return false, nil
 	}
 	a, err := f.fs.GetAttr(&r.Caller, f.ino)
@@ -73,13 +114,20 @@ func (c *conn) resizeCreatorLocked(f *file, size uint64) {
 		cr.floor = 0
 		c.creators[f.node()] = cr
 	} else {
-		delete(c.creators, f.node())
+		c.dropCreatorLocked(f.node())
 	}
 }
 
 func (c *conn) endCreatorLocked(f *file) {
 	if f.created && c.creators[f.node()].serial == f.serial {
-		delete(c.creators, f.node())
+		c.dropCreatorLocked(f.node())
+	}
+}
+
+func (c *conn) dropCreatorLocked(node nodeKey) {
+	if _, ok := c.creators[node]; ok {
+		delete(c.creators, node)
+		c.creations.remove(node)
 	}
 }
 
@@ -89,5 +137,5 @@ func (c *conn) guestKnowsSize(f *file, a *vfs.Attr) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cr, ok := c.creators[f.node()]
-	return ok && !cr.joined && cr.floor == a.Size && a.Nlink <= 1
+	return ok && !cr.joined.Load() && cr.floor == a.Size && a.Nlink <= 1
 }

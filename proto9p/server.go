@@ -47,7 +47,7 @@ func NewServer(exports vfs.Exports, log *slog.Logger) *Server {
 		log = slog.New(slog.DiscardHandler)
 	}
 	log = log.With("proto", "9p")
-	return &Server{wire.NewServer(&protocol{exports: exports, log: log}, log)}
+	return &Server{wire.NewServer(&protocol{exports: exports, log: log, creations: creations{nodes: map[nodeKey]*creation{}}}, log)}
 }
 
 // Serve accepts connections from a TCP or unix listener, and closes it. It
@@ -66,6 +66,8 @@ type protocol struct {
 	exports vfs.Exports
 	log     *slog.Logger
 	pages   sync.Pool // of *page
+
+	creations creations
 }
 
 // ParsePrefix reads size[4], which counts itself.
