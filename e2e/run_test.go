@@ -141,6 +141,14 @@ func TestSandboxHidesTheHostEvenUnderAShownFolder(t *testing.T) {
 	s.run("run", "work", "--net", "--", "bash", "-c", connect)
 }
 
+func TestSandboxCanShowWhatHoldsItsOwnSymlinks(t *testing.T) {
+	needSandbox(t)
+	s, _ := serveSession(t, files{"f": "text"})
+	for _, shown := range []string{"/bin", "/bin/cat", "/etc"} {
+		equal(t, "with "+shown+" shown", s.sh("/bin/cat f", "--show", shown), "text")
+	}
+}
+
 func TestNothingOutlivesARun(t *testing.T) {
 	needSandbox(t)
 	s, _ := serveSession(t, files{})

@@ -34,7 +34,10 @@ const (
 type view []layer
 
 // layer shows the host's path source at path, or without a source hides path.
-type layer struct{ path, source string }
+type layer struct {
+	path, source string
+	link         bool // source is shown already, so a symlink will do. Each mount makes the next one slower.
+}
 
 func within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
@@ -76,7 +79,11 @@ func (b *Sandbox) viewOf(s *session.Session, cmd *Command) (view, error) {
 		paths, _ := filepath.Glob(pattern) // the patterns are valid
 		for _, path := range paths {
 			for _, source := range resolved(path) {
-				v = v.show(layer{path, source}, hidden)
+				if l := (layer{path: path, source: source, link: source != path && v.shows(source)}); l.link {
+					v = append(v, l)
+				} else {
+					v = v.show(l, hidden)
+				}
 			}
 		}
 	}
@@ -88,6 +95,7 @@ func (b *Sandbox) viewOf(s *session.Session, cmd *Command) (view, error) {
 		if v.shows(filepath.Dir(l.path)) { // bubblewrap cannot mount over a symlink that is shown already
 			l.path = l.source
 		}
+		v = slices.DeleteFunc(v, func(old layer) bool { return old.link && within(old.path, l.path) })
 		v = v.show(l, slices.DeleteFunc(slices.Clone(hidden), func(h string) bool { return h == l.source }))
 	}
 	slices.SortStableFunc(v, func(a, b layer) int { return cmp.Compare(len(a.path), len(b.path)) })
@@ -102,7 +110,7 @@ func askedLayer(path string, secrets []string) (layer, error) {
 	if err != nil {
 		return layer{}, err
 	}
-	l := layer{filepath.Clean(path), source}
+	l := layer{path: filepath.Clean(path), source: source}
 	for _, own := range []string{SandboxDir, SandboxHome, "/proc", "/dev", stage} {
 		if within(l.path, own) || within(own, l.path) || within(source, own) || within(own, source) {
 			return layer{}, fmt.Errorf("the sandbox has its own %s", own)
@@ -146,7 +154,9 @@ func (b *Sandbox) bwrapArgs(v view, cmd *Command) []string {
 		"--bind", stageWork, SandboxDir, "--bind", stageHome, SandboxHome, "--chdir", filepath.Join(SandboxDir, cmd.Dir),
 	}
 	for _, l := range v {
-		if l.source != "" {
+		if l.link {
+			args = append(args, "--symlink", l.source, l.path)
+		} else if l.source != "" {
 			args = append(args, "--ro-bind", l.source, l.path)
 		} else if info, err := os.Stat(l.path); err == nil && !info.IsDir() {
 			args = append(args, "--ro-bind", os.DevNull, l.path)
