@@ -36,6 +36,9 @@ func parse(script string) (*syntax.File, error) {
 	if len(script) > MaxScript {
 		return nil, fmt.Errorf("the script is longer than %d bytes", MaxScript)
 	}
+	if strings.Contains(strings.TrimSpace(script), "\r") && !strings.Contains(script, "\n") {
+		return nil, errors.New("the script's lines end with a carriage return alone: save it with LF or CRLF")
+	}
 	file, err := syntax.NewParser().Parse(shallowReader{strings.NewReader(strings.TrimPrefix(script, "\ufeff"))}, "")
 	if err != nil {
 		return nil, err

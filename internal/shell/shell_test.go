@@ -2,6 +2,7 @@ package shell
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -127,6 +128,13 @@ func TestScriptSavedOnWindows(t *testing.T) {
 	got := must(Run(t.Context(), newTree(t), "\ufeffif true; then\r\n  cat docs/guide.md\r\nfi\r\n", Options{}))
 	if string(got.Stdout) != "Guide\n" {
 		t.Errorf("%q %q", got.Stdout, got.Stderr)
+	}
+}
+
+func TestScriptWithBareCarriageReturnsIsRefused(t *testing.T) {
+	got, err := Run(t.Context(), newTree(t), "# a comment\rcat docs/guide.md\r", Options{})
+	if said := fmt.Sprint(err) + string(got.Stderr); !strings.Contains(said, "carriage return") {
+		t.Errorf("it said %q", said)
 	}
 }
 
