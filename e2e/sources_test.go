@@ -153,6 +153,7 @@ func TestSyncPublishAndSnapshot(t *testing.T) {
 	}
 	s.run("sync")
 	s.fails(4, "snapshot", "v1")
+	s.fails(2, "snapshot", "v 1", "--adopt", "--dry-run")
 	equal(t, "the plan", s.run("publish", "--adopt", "--dry-run"), dir+"/out: 2 added, 0 updated, 1 removed, 0 unchanged\n"+
 		"  A README\n  A guide/a\n  D theirs\nThis was a dry run: nothing was changed.")
 	s.run("snapshot", "v1", "--adopt")

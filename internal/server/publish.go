@@ -38,7 +38,9 @@ func (s *server) Snapshot(ctx context.Context, req control.SnapshotRequest) (con
 		return control.Published{}, err
 	}
 	at, err := o.Head(ctx)
-	if err == nil && !req.DryRun {
+	if err == nil && req.DryRun {
+		err = o.CheckTagName(req.Name)
+	} else if err == nil {
 		err = o.Tag(ctx, req.Name, at.Commit)
 	}
 	if errors.Is(err, workspace.ErrBadRevision) {
