@@ -76,6 +76,7 @@ type goal struct {
 	metric   metric
 	times    float64 // zero if the row is only for information
 	headline string  // its label in the chart, if it is there
+	turns    int     // if set, each round is cut into so many, so that a drift of the machine meets all sides alike
 }
 
 const tableHead = "| Row | Measure | wsfsd | Peers | Ratio | Target | Beside it |\n|---|---|--:|---|--:|--:|---|"
@@ -88,7 +89,7 @@ func (b *bench) compare(row string, g goal, contenders ...contender) {
 		return
 	}
 	rounds := make([][]sample, len(contenders))
-	for round := range b.rounds + 1 {
+	for round := range b.rounds*max(g.turns, 1) + 1 {
 		for i, c := range contenders {
 			if round == 1 && c.pid != 0 {
 				resetPeak(c.pid)

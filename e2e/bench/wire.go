@@ -103,6 +103,7 @@ func (b *bench) wireRows(protocol, lookup string, dial func(peer) fileClient, ou
 		s.sync("written/" + bulkName)
 	}
 
+	const turns = 4
 	for _, op := range []struct {
 		name    string
 		request func(side, treeFile) exchange
@@ -113,7 +114,7 @@ func (b *bench) wireRows(protocol, lookup string, dial func(peer) fileClient, ou
 	} {
 		for _, depth := range []int{16, 1} {
 			for _, kind := range []string{"base", "written"} {
-				g := goal{times: map[int]float64{16: 3, 1: 1.5}[depth]}
+				g := goal{times: map[int]float64{16: 3, 1: 1.5}[depth], turns: turns}
 				if depth == 16 && kind == "base" && op.name != lookup {
 					g.headline = protocol + " " + op.name
 				}
@@ -122,7 +123,9 @@ func (b *bench) wireRows(protocol, lookup string, dial func(peer) fileClient, ou
 					for _, f := range files[kind] {
 						ops = append(ops, op.request(s, f))
 					}
-					return func() sample { return timed(s.pid, func() int { return s.pipe().run(ops, depth, during(roundTime)) }) }
+					return func() sample {
+						return timed(s.pid, func() int { return s.pipe().run(ops, depth, during(roundTime/turns)) })
+					}
 				})
 			}
 		}
