@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/internal/gitignore"
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/internal/parallel"
-	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/store/pack"
 )
 

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/internal/parallel"
 	"github.com/wsfsd/wsfsd/session"
 	"github.com/wsfsd/wsfsd/vfs"
@@ -105,7 +106,7 @@ func (st *Store) claim(s *session.Session, dir string) error {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	for name, taken := range st.dirs {
-		if name == s.Name() || strings.HasPrefix(dir+"/", taken+"/") || strings.HasPrefix(taken, dir+"/") {
+		if name == s.Name() || hostdir.Within(dir, taken) || hostdir.Within(taken, dir) {
 			return fmt.Errorf("%s is %w to the session %s", taken, ErrAttached, name)
 		}
 	}

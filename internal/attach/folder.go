@@ -1,7 +1,6 @@
 package attach
 
 import (
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
 )
@@ -124,19 +124,18 @@ func (f folder) put(p string, src source) (v version, err error) {
 	case src.mode == 0 && err == nil:
 		return v, f.Remove(p)
 	case errors.Is(err, fs.ErrNotExist):
-		err = f.MkdirAll(path.Dir(p), 0o777)
+		err = nil
 	case err == nil && old.IsDir():
 		err = f.Remove(p)
 	}
 	if err != nil {
 		return v, err
 	}
-	temporary := path.Join(path.Dir(p), ".wsfsd-"+rand.Text())
-	defer func() { _ = f.Remove(temporary) }()
-	if v, err = f.create(temporary, src); err != nil {
-		return v, err
-	}
-	return v, f.Rename(temporary, p)
+	err = hostdir.Replace(f.Root, p, func(temp string) (err error) {
+		v, err = f.create(temp, src)
+		return err
+	})
+	return v, err
 }
 
 // removeEmpty removes a directory if it is one, and is empty.

@@ -12,24 +12,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/internal/gitignore"
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/internal/parallel"
 )
 
-// racyTime covers the coarsest clock of a filesystem. A file that is younger can change again and keep its times.
-const racyTime = 2 * time.Second
-
-// stamp changes whenever a file does. The zero value matches nothing.
-type stamp struct {
-	Ino                uint64
-	Size, Mtime, Ctime int64
-}
+// stamp changes whenever a file does. The empty one matches nothing.
+type stamp string
 
 func stampOf(path string) stamp {
 	var st unix.Stat_t
-	if unix.Lstat(path, &st) != nil || time.Since(time.Unix(st.Ctim.Unix())) < racyTime {
-		return stamp{}
+	if unix.Lstat(path, &st) != nil {
+		return ""
 	}
-	return stamp{st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()}
+	return stamp(hostdir.Stamp(&st, time.Now()))
 }
 
 // listing is what the directory holds now.
@@ -121,7 +116,7 @@ func withIgnoreFile(rules *gitignore.Rules, in folder, dir string) (*gitignore.R
 // examine takes the folder that holds p.
 func (s *scanner) examine(in folder, p string) (stamped, error) {
 	now := stampOf(filepath.Join(s.Dir, p))
-	if f := s.Files[p]; f != nil && f.Stamp == now && now != (stamp{}) {
+	if f := s.Files[p]; f != nil && f.Stamp == now && now != "" {
 		return stamped{f.InDir, now}, nil
 	}
 	v, err := versionAt(in, path.Base(p))

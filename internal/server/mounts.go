@@ -13,6 +13,7 @@ import (
 
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/fusefs"
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/session"
 )
 
@@ -52,27 +53,14 @@ func (m *mounts) end(sn *session.Session) (err error) {
 	return err
 }
 
-func within(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-// realDir resolves an absolute path whose last names need not exist.
-func realDir(dir string) string {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil || dir == filepath.Dir(dir) {
-		return resolved
-	}
-	return filepath.Join(realDir(filepath.Dir(dir)), filepath.Base(dir))
-}
-
 // userDir returns the real path of a directory to mount on or to attach.
 func (s *server) userDir(path control.Path) (string, error) {
 	if !filepath.IsAbs(string(path)) {
 		return "", control.Errorf(control.Invalid, "%s is not an absolute path", path)
 	}
-	dir := realDir(filepath.Clean(string(path)))
+	dir := hostdir.Real(string(path))
 	for _, own := range slices.Concat([]string{string(s.State)}, s.Private, s.mounts.dirs()) {
-		if own = realDir(own); within(dir, own) || within(own, dir) {
+		if own = hostdir.Real(own); hostdir.Within(dir, own) || hostdir.Within(own, dir) {
 			return "", control.Errorf(control.Failed, "%s overlaps %s, which is the server's state or one of its mounts", path, own).WithHint("Choose another directory.")
 		}
 	}
@@ -120,7 +108,7 @@ func makeEmpty(dir string) error {
 }
 
 func (s *server) Unmount(_ context.Context, req control.UnmountRequest) (none control.Mount, err error) {
-	dir := realDir(filepath.Clean(string(req.Dir)))
+	dir := hostdir.Real(string(req.Dir))
 	defer s.mounts.lock()()
 	m, ok := s.mounts.byDir[dir]
 	if !ok {

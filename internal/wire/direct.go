@@ -84,7 +84,7 @@ func (c *Conn) reopen(direct bool) error {
 	_ = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &wait)
 	_ = unix.SetNonblock(fd, !direct)
 	file := os.NewFile(uintptr(fd), "socket") // it joins the poller unless it blocks
-	_ = s.descriptor.Close()
+	_ = s.Close()
 	s.descriptor, s.direct = file, direct
 	s.raw, _ = file.SyscallConn()
 	return nil

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/session"
 )
 
@@ -37,10 +38,6 @@ type view []layer
 type layer struct {
 	path, source string
 	link         bool // source is shown already, so a symlink will do. Each mount makes the next one slower.
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // resolved returns the real paths of those that exist.
@@ -95,7 +92,7 @@ func (b *Sandbox) viewOf(s *session.Session, cmd *Command) (view, error) {
 		if v.shows(filepath.Dir(l.path)) { // bubblewrap cannot mount over a symlink that is shown already
 			l.path = l.source
 		}
-		v = slices.DeleteFunc(v, func(old layer) bool { return old.link && within(old.path, l.path) })
+		v = slices.DeleteFunc(v, func(old layer) bool { return old.link && hostdir.Within(old.path, l.path) })
 		v = v.show(l, slices.DeleteFunc(slices.Clone(hidden), func(h string) bool { return h == l.source }))
 	}
 	slices.SortStableFunc(v, func(a, b layer) int { return cmp.Compare(len(a.path), len(b.path)) })
@@ -112,11 +109,11 @@ func askedLayer(path string, secrets []string) (layer, error) {
 	}
 	l := layer{path: filepath.Clean(path), source: source}
 	for _, own := range []string{SandboxDir, SandboxHome, "/proc", "/dev", stage} {
-		if within(l.path, own) || within(own, l.path) || within(source, own) || within(own, source) {
+		if hostdir.Within(l.path, own) || hostdir.Within(own, l.path) || hostdir.Within(source, own) || hostdir.Within(own, source) {
 			return layer{}, fmt.Errorf("the sandbox has its own %s", own)
 		}
 	}
-	if slices.ContainsFunc(secrets, func(secret string) bool { return within(source, secret) }) {
+	if slices.ContainsFunc(secrets, func(secret string) bool { return hostdir.Within(source, secret) }) {
 		return layer{}, errors.New("it is private to the server")
 	}
 	return l, nil
@@ -126,8 +123,8 @@ func askedLayer(path string, secrets []string) (layer, error) {
 func (v view) show(l layer, hidden []string) view {
 	v = append(v, l)
 	for _, h := range hidden {
-		outermost := !slices.ContainsFunc(hidden, func(o string) bool { return o != h && within(h, o) && within(o, l.source) })
-		if cover := (layer{path: l.path + strings.TrimPrefix(h, l.source)}); within(h, l.source) && outermost {
+		outermost := !slices.ContainsFunc(hidden, func(o string) bool { return o != h && hostdir.Within(h, o) && hostdir.Within(o, l.source) })
+		if cover := (layer{path: l.path + strings.TrimPrefix(h, l.source)}); hostdir.Within(h, l.source) && outermost {
 			v = append(v, cover)
 		}
 	}
@@ -138,7 +135,7 @@ func (v view) show(l layer, hidden []string) view {
 func (v view) shows(path string) bool {
 	var top layer
 	for _, l := range v {
-		if within(path, l.path) && len(l.path) >= len(top.path) {
+		if hostdir.Within(path, l.path) && len(l.path) >= len(top.path) {
 			top = l
 		}
 	}

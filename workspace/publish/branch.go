@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace"
-	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/remote/gitremote"
 	"github.com/wsfsd/wsfsd/workspace/store/local"

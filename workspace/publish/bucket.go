@@ -13,8 +13,8 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace"
-	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
 )
 

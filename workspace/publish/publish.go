@@ -17,8 +17,8 @@ import (
 	"strings"
 
 	"github.com/wsfsd/wsfsd/internal/disk"
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace"
-	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/remote"
 	"github.com/wsfsd/wsfsd/workspace/remote/s3remote"
 	"github.com/wsfsd/wsfsd/workspace/store"

@@ -19,10 +19,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wsfsd/wsfsd/internal/disk"
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/internal/remotetest"
 	"github.com/wsfsd/wsfsd/internal/testenv"
 	"github.com/wsfsd/wsfsd/workspace"
-	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 	"github.com/wsfsd/wsfsd/workspace/rules"
 	"github.com/wsfsd/wsfsd/workspace/source"
 	"github.com/wsfsd/wsfsd/workspace/source/sourcetest"

@@ -17,7 +17,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 
-	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 )
 
 // File is a source that is the single file at this path.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 	"github.com/wsfsd/wsfsd/vfs"
 	"github.com/wsfsd/wsfsd/workspace"
-	"github.com/wsfsd/wsfsd/workspace/internal/hostdir"
 )
 
 var (

@@ -1,4 +1,4 @@
-// Package hostdir reads and edits a folder of this machine, for sources and publishers.
+// Package hostdir reads and edits a folder of this machine, for sources, publishers and attached directories.
 package hostdir
 
 import (
