@@ -141,11 +141,16 @@ func (c *Conn) read() {
 // that would give EAGAIN. What it can hide is an end of file that came with the
 // last bytes, and the next tick finds that.
 func (c *Conn) readable(fd uintptr) bool {
-	for first := true; !c.stopping.Load(); first = false {
+	for first, interrupted := true, false; !c.stopping.Load(); first = false {
 		space := c.in.space(&c.server.buffers)
 		n, err := receive(fd, space, (first || c.sock.direct) && len(space) <= smallSize)
 		switch {
 		case errors.Is(err, syscall.EINTR):
+			// Preemption can come more often than directWait, and would start it afresh each time.
+			if interrupted && c.sock.direct {
+				return true
+			}
+			interrupted = true
 			continue
 		case errors.Is(err, syscall.EAGAIN):
 			if !c.active {
@@ -160,7 +165,7 @@ func (c *Conn) readable(fd uintptr) bool {
 			return true
 		}
 		c.in.filled(n)
-		c.active = true
+		c.active, interrupted = true, false
 		if !c.ticking {
 			c.ticking = true
 			_ = c.sock.SetReadDeadline(time.Now().Add(tick))
