@@ -2,6 +2,7 @@ package api
 
 import (
 	"crypto/subtle"
+	"io"
 	"mime"
 	"net/http"
 	"net/netip"
@@ -55,7 +56,10 @@ func (s *Server) admit(e *endpoint, r *http.Request) (*http.Request, *control.Er
 		token = ""
 	}
 	switch key, isKey := s.config.Exports.ByToken(token); {
-	case e.audience == anyone, subtle.ConstantTimeCompare([]byte(token), []byte(s.config.AdminToken())) == 1:
+	case e.audience == anyone:
+	case s.isAdmin(token):
+		r = r.WithContext(r.Context()) // a copy, since net/http looks at its own request's body
+		r.Body = adminBody{r.Body, s, token}
 	case !isKey:
 		return nil, control.Errorf(control.Unauthorized, "the request has no valid token").
 			WithHint("Send \"Authorization: Bearer TOKEN\", with the token from `wsfsd access NAME` or `wsfsd access --all`.")
@@ -69,4 +73,28 @@ func (s *Server) admit(e *endpoint, r *http.Request) (*http.Request, *control.Er
 		return nil, control.Errorf(control.Invalid, "the Content-Type must be %s", jsonType).WithHint("With curl, pass the body as --json.")
 	}
 	return r, nil
+}
+
+func (s *Server) isAdmin(token string) bool {
+	return subtle.ConstantTimeCompare([]byte(token), []byte(s.config.AdminToken())) == 1
+}
+
+// adminBody fails once its token has been replaced. Otherwise a request that is sent slowly would outlive the token.
+type adminBody struct {
+	io.ReadCloser
+	server *Server
+	token  string
+}
+
+func (b adminBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if !b.server.isAdmin(b.token) {
+		return 0, Withdrawn()
+	}
+	return n, err
+}
+
+// Withdrawn is the error of a request whose admin token was replaced while it ran.
+func Withdrawn() error {
+	return control.Errorf(control.Unauthorized, "this token has been withdrawn").WithHint("`wsfsd access --all` prints the present one.")
 }

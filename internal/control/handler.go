@@ -36,6 +36,10 @@ func readRequest[Req any](w http.ResponseWriter, r *http.Request) (req Req, ok b
 		WriteError(w, Errorf(Invalid, "a request can be at most %d MiB", maxRequest>>20).WithHint("Write a large file through a mount, S3 or PUT /v1/files."))
 		return req, false
 	}
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		WriteError(w, refusal)
+		return req, false
+	}
 	if err == nil {
 		req, err = decodeRequest[Req](bytes.TrimPrefix(body, []byte("\uFEFF")))
 	}

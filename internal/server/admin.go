@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wsfsd/wsfsd/internal/api"
 	"github.com/wsfsd/wsfsd/internal/control"
 	"github.com/wsfsd/wsfsd/internal/statedir"
 	"github.com/wsfsd/wsfsd/vfs"
@@ -97,7 +98,7 @@ func (s *server) AdminAccess(_ context.Context, req control.AdminRequest) (contr
 	return control.AdminAccess{Token: c.Token, URL: s.endpoint(control.HTTP), S3: s.s3Access(c, "")}, nil
 }
 
-// withdrawable ends the commands and watches of the admin token when it is replaced, since they could go on for good.
+// withdrawable ends the commands, checks, scripts and watches of the admin token when it is replaced, since they could go on for good.
 type withdrawable struct {
 	control.Service
 	admin *admin
@@ -111,10 +112,25 @@ func (w withdrawable) Watch(ctx context.Context, req control.WatchRequest, send 
 	return w.whileValid(ctx, func(ctx context.Context) error { return w.Service.Watch(ctx, req, send) })
 }
 
+func (w withdrawable) Commit(ctx context.Context, req control.CommitRequest) (result control.Committed, err error) {
+	err = w.whileValid(ctx, func(ctx context.Context) (err error) {
+		result, err = w.Service.Commit(ctx, req)
+		return err
+	})
+	return result, err
+}
+
+func (w withdrawable) Shell(ctx context.Context, req control.ShellRequest) (result control.ShellResult, err error) {
+	err = w.whileValid(ctx, func(ctx context.Context) (err error) {
+		result, err = w.Service.Shell(ctx, req)
+		return err
+	})
+	return result, err
+}
+
 func (w withdrawable) whileValid(ctx context.Context, run func(context.Context) error) error {
 	if control.KeyFrom(ctx) != nil { // a session's token
 		return run(ctx)
 	}
-	return runUntil(ctx, w.admin.key.Load().valid, run,
-		control.Errorf(control.Unauthorized, "this token has been withdrawn").WithHint("`wsfsd access --all` prints the present one."))
+	return runUntil(ctx, w.admin.key.Load().valid, run, api.Withdrawn())
 }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -319,6 +320,51 @@ func TestDescriptionFitsTheAnswers(t *testing.T) {
 		fits(op.RequestBody, request)
 		fits(op.Responses["200"], s.want(200, s.admin, "POST "+path, request).body)
 	}
+}
+
+// begin sends a request's headers with the admin token, and returns once the server has asked for the body.
+func (s site) begin(path, body string) (finish func() *http.Response) {
+	conn, err := net.Dial("tcp", s.addr)
+	s.check(err)
+	s.Cleanup(func() { conn.Close() })
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n"+
+		"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n", path, s.admin, len(body))
+	in := bufio.NewReader(conn)
+	read := func() *http.Response {
+		response, err := http.ReadResponse(in, nil)
+		s.check(err)
+		return response
+	}
+	s.check(read().Body.Close())
+	return func() *http.Response {
+		fmt.Fprint(conn, body)
+		return read()
+	}
+}
+
+func TestASlowRequestDoesNotOutliveTheAdminToken(t *testing.T) {
+	s := startSite(t)
+	finish := s.begin("/v1/admin-access", "{}")
+	s.want(200, s.admin, "POST /v1/admin-access", `{"rotate":true}`)
+	response := finish()
+	defer response.Body.Close()
+	s.equal(response.Status, "401 Unauthorized")
+}
+
+func TestRotatingTheAdminKeyEndsItsScripts(t *testing.T) {
+	s := startSite(t)
+	token := s.token(`{"name":"one"}`)
+	var rotation sync.WaitGroup
+	defer rotation.Wait()
+	rotation.Go(func() {
+		for status := 0; status != http.StatusOK; {
+			response := s.send(token, "GET /v1/files/one/started", "")
+			status = response.StatusCode
+			response.Body.Close()
+		}
+		s.want(200, s.admin, "POST /v1/admin-access", `{"rotate":true}`)
+	})
+	s.want(401, s.admin, "POST /v1/shell", `{"name":"one","write":true,"timeout":60,"script":"touch started; while :; do :; done"}`)
 }
 
 func TestRotatingTheAdminKeyCutsOffItsTokenAndItsWatches(t *testing.T) {

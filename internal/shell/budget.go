@@ -14,8 +14,8 @@ const (
 )
 
 // Budget bounds the memory of all the scripts that share it. A script that needs
-// much waits once, for all of its limit, so none fails for another's appetite and
-// none waits while it holds a share.
+// much waits once, for all of its limit, so none waits while it holds a share.
+// The wait counts toward its timeout.
 type Budget struct {
 	size int64
 	free *semaphore.Weighted
