@@ -162,7 +162,7 @@ func (s *scan) add(path, host string) error {
 		if st.Size > MaxFileSize {
 			return tooLarge(path)
 		}
-		s.files = append(s.files, hostFile{e, path, st.Size, hostdir.Stamp(&st, s.now())})
+		s.files = append(s.files, hostFile{e, path, st.Size, hostdir.SafeStamp(&st, s.now())})
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func stampOf(path string) stamp {
 	if unix.Lstat(path, &st) != nil {
 		return ""
 	}
-	return stamp(hostdir.Stamp(&st, time.Now()))
+	return stamp(hostdir.SafeStamp(&st, time.Now()))
 }
 
 // listing is what the directory holds now.

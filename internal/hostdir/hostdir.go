@@ -36,6 +36,10 @@ func Stamp(st *unix.Stat_t, now time.Time) string {
 	return string(b)
 }
 
+// SafeStamp is Stamp for a file that may be the only copy of its bytes. Linux sets
+// the times when a write begins, so it leaves time for a slow one to end.
+func SafeStamp(st *unix.Stat_t, now time.Time) string { return Stamp(st, now.Add(-2*time.Second)) }
+
 // TempName returns a new name beside another.
 func TempName(name string) string { return path.Join(path.Dir(name), TempPrefix+rand.Text()) }
 
