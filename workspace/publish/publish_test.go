@@ -337,14 +337,14 @@ func TestAFileThatIsEditedDuringARunGetsNoStamp(t *testing.T) {
 	r := newRig(t, directoryPlace(t))
 	r.commit(tree{"a": "1"})
 	r.publish(Options{}, "[a] [] [] []")
-	d, name := directory{dir: r.To}, filepath.Join(r.To, "a")
+	name := filepath.Join(r.To, "a")
 	var st unix.Stat_t
 	check(t, unix.Lstat(name, &st))
 	r.write("a", "theirs")
 	made := writtenOf(&st)
 	check(t, unix.Lstat(name, &st))
 	later := time.Now().Add(time.Hour)
-	if d.stamp("a", made, later) != "" || d.stamp("a", writtenOf(&st), later) == "" {
+	if made.stamp(&st, later) != "" || writtenOf(&st).stamp(&st, later) == "" {
 		t.Error("the ledger would vouch for another's content, or not for its own")
 	}
 }

@@ -65,18 +65,21 @@ func (d *directory) put(ctx context.Context, root *os.Root, files []file) ([]str
 	// A stamp is worth nothing until its file has settled, so they are taken last.
 	stamps := make([]string, len(files))
 	return stamps, parallel.For(ctx, len(files), func(i int) error {
-		stamps[i] = d.stamp(files[i].Path, made[i], time.Now())
+		var st unix.Stat_t
+		if unix.Lstat(d.dir+"/"+files[i].Path, &st) != nil {
+			return errMoved // the publisher of an outer folder may have taken a stage for a leftover
+		}
+		stamps[i] = made[i].stamp(&st, time.Now())
 		return nil
 	})
 }
 
 // stamp gives none for a file that another has edited since it was made, so the next run reads it.
-func (d *directory) stamp(name string, made written, now time.Time) string {
-	var st unix.Stat_t
-	if unix.Lstat(d.dir+"/"+name, &st) != nil || writtenOf(&st) != made {
+func (w written) stamp(st *unix.Stat_t, now time.Time) string {
+	if writtenOf(st) != w {
 		return ""
 	}
-	return hostdir.Stamp(&st, now)
+	return hostdir.Stamp(st, now)
 }
 
 func runsOf(files []file) (runs []run) {
