@@ -72,17 +72,21 @@ func (st *Store) load(s *session.Session) (*attachment, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	content, ok := bytes.CutPrefix(content, []byte(format))
-	if !ok {
-		return nil, fmt.Errorf("%s has a format that this wsfsd does not read", path)
-	}
-	if err := gob.NewDecoder(bytes.NewReader(content)).Decode(&a.manifest); err != nil {
+	if err := a.decode(content); err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
 	if !a.Created.Equal(s.Info().Created) {
 		return nil, missing
 	}
 	return a, nil
+}
+
+func (m *manifest) decode(content []byte) error {
+	content, ok := bytes.CutPrefix(content, []byte(format))
+	if !ok {
+		return errors.New("it has a format that this wsfsd does not read")
+	}
+	return gob.NewDecoder(bytes.NewReader(content)).Decode(m)
 }
 
 func (a *attachment) file(path string) *file {

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/internal/disk/disktest"
+	"github.com/wsfsd/wsfsd/workspace"
 )
 
 func TestALedgerHasEachBatchWholeOrNotAtAllAfterAPowerCut(t *testing.T) {
@@ -69,4 +72,16 @@ func FuzzLedger(f *testing.F) {
 			t.Fatalf("%d bytes gave %d marks", len(data), len(l.marks))
 		}
 	})
+}
+
+// Every later version must read this file as it is.
+func TestAStoredLedgerOpens(t *testing.T) {
+	l, err := loadLedger(disk.Host{}, "testdata/format-1")
+	want := map[string]mark{
+		"kept":    {workspace.Entry{Mode: filemode.Regular, Hash: workspace.Hash{1}}, "a stamp"},
+		"bin/run": {workspace.Entry{Mode: filemode.Executable, Hash: workspace.Hash{2}}, ""},
+	}
+	if err != nil || !maps.Equal(l.marks, want) {
+		t.Errorf("got %v, %v", l.marks, err)
+	}
 }
