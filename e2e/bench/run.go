@@ -39,7 +39,7 @@ func runRows(b *bench) {
 	for _, row := range []struct{ name, script string }{
 		{"warm build, nothing changed", build},
 		{"warm build, one file changed", `echo "var _ = $(date +%s%N)" >>cmd/wsfsd/main.go; ` + build},
-		{"warm build, a package that others import changed", `echo "var _ = $(date +%s%N)" >>internal/shell/parse.go; ` + build},
+		{"warm build, a package that others import changed", `echo "var Edit$(date +%s%N) int" >>internal/shell/parse.go; ` + build},
 	} {
 		b.compare(row.name, goal{metric: wallTime, times: 0.84},
 			contender{name: "wsfsd", round: func() sample {
