@@ -177,6 +177,7 @@ func (t *trial) sessionFeatures() []sessionFeature {
 		}, nil),
 		commit("commit", tenfold, edited, n).with(func(*sessionFeature) { t.begin("early"); t.begin("late") }, t.landed("watched", n)),
 		commit("commit of 1 file", same, edited, 1).with(edit(edited, spare, "spare"), t.landed("spare", 1)),
+		commit("commit of 1 file, again", same, edited, 1).with(edit(edited, spare, "again"), t.landed("again", 1)),
 		commit("commit with a merge", tenfold, "early", n).with(func(*sessionFeature) {
 			t.sh("early", fmt.Sprintf(`for f in %s; do printf 'top\n%%s\n' "$(cat "$f")" >"$f"; done`, quoted(changed)))
 		}, func() { t.landed("top", n)(); t.landed("watched", n)() }),
