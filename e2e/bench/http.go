@@ -33,7 +33,11 @@ func searchRows(b *bench) {
 				cmd := exec.Command("rg", append([]string{"--no-config", "--no-ignore", "--hidden"}, append(theirs, ".")...)...)
 				cmd.Dir = tree
 				return once(0, func() {
-					want := strings.Count(must(rig.Output(cmd)), "\n")
+					out, err := rig.Output(cmd)
+					if cmd.ProcessState.ExitCode() != 1 { // another tree may have no match
+						check(err)
+					}
+					want := strings.Count(out, "\n")
 					expect(found == want, "%s: wsfsd found %d lines, and rg %d", name, found+1, want+1)
 				})
 			}})
