@@ -1,6 +1,7 @@
 package gitdir
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"slices"
@@ -54,8 +55,9 @@ type flatTree struct {
 	paths   int
 }
 
-func flatten(ws *workspace.Workspace, tree workspace.Hash) (*flatTree, error) {
-	f := &flatTree{ws: ws, root: &treeDir{hash: tree}}
+// flatten takes a guess at the number of files.
+func flatten(ws *workspace.Workspace, tree workspace.Hash, files int) (*flatTree, error) {
+	f := &flatTree{ws: ws, root: &treeDir{hash: tree}, entries: make([]entry, 0, files+files/16)}
 	return f, f.dir(f.root, "", 0)
 }
 
@@ -90,7 +92,7 @@ func (f *flatTree) dir(d *treeDir, prefix string, depth int) error {
 
 // NewIndex returns the index of a work tree that held exactly a tree when the hook's token was current.
 func NewIndex(ws *workspace.Workspace, tree workspace.Hash, token string) (*Index, error) {
-	f, err := flatten(ws, tree)
+	f, err := flatten(ws, tree, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +119,11 @@ func differences(tree, entries []entry) iter.Seq2[string, *entry] {
 
 // Staged reports whether the index differs from a tree.
 func (x *Index) Staged(ws *workspace.Workspace, tree workspace.Hash) (bool, error) {
-	base, err := flatten(ws, tree)
+	// The cache tree's first record is the root's. git takes its hash away when anything is staged.
+	if head, rest, _ := bytes.Cut(x.cacheTree, []byte("\n")); !bytes.HasPrefix(head, []byte("\x00-")) && bytes.HasPrefix(rest, tree[:]) {
+		return false, nil
+	}
+	base, err := flatten(ws, tree, len(x.entries))
 	if err != nil {
 		return false, err
 	}
@@ -158,11 +164,11 @@ func stagingOf(tree *flatTree, x *Index) staging {
 // Move follows HEAD from one tree to another. What was staged stays staged, and
 // git keeps what it knows of the files that do not change.
 func (x *Index) Move(ws *workspace.Workspace, from, to workspace.Hash) error {
-	old, err := flatten(ws, from)
+	old, err := flatten(ws, from, len(x.entries))
 	if err != nil {
 		return err
 	}
-	next, err := flatten(ws, to)
+	next, err := flatten(ws, to, len(x.entries))
 	if err != nil {
 		return err
 	}

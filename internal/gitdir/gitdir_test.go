@@ -137,6 +137,24 @@ func TestMoveKeepsAStagedFileThatIsInTheWay(t *testing.T) {
 	}
 }
 
+func TestStagedSeesEveryKindOfStaging(t *testing.T) {
+	r := newRepo(t)
+	ws, tree := r.open()
+	r.write("new")
+	for _, change := range []string{"status", "add new", "add -N new", "rm --cached a/b/c", "update-index --chmod=+x a/b/c"} {
+		r.git("read-tree", "HEAD")
+		r.git(strings.Fields(change)...)
+		for range 2 {
+			x, err := DecodeIndex(r.index())
+			check(t, err)
+			if staged, err := x.Staged(ws, tree); err != nil || staged != (change != "status") {
+				t.Errorf("after git %s: got %v, %v", change, staged, err)
+			}
+			r.git("write-tree") // which fills in the cache tree
+		}
+	}
+}
+
 func TestAnswerKeepsNamesAsText(t *testing.T) {
 	names := []string{"it's", "$(touch ran)", "`touch ran`", "line\nbreak", `back\slash %s`, "\x01\x81\x88\xff", "-n", "*"}
 	var a Answer
