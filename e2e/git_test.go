@@ -41,6 +41,17 @@ func TestGitWorksForTheOwner(t *testing.T) {
 	})
 }
 
+// git 2.32 to 2.42 get this wrong about once in 16 runs, by where the stack lies.
+func TestGitDiffWithACommitShowsNoFalseDeletions(t *testing.T) {
+	t.Parallel()
+	g := thisMachine(t)
+	s, _ := serveSession(t, gitProject, "--git")
+	m := g.mountFUSE(s, "work")
+	m.run("echo edit >lines; git config alias.d diff")
+	m.prints(`for i in $(seq 40); do for args in 'diff HEAD' 'd main -- .' '-C dir diff HEAD ..'; do
+		git status >/dev/null; git -c diff.relative=false $args | grep ^diff; done; done | sort | uniq -c | xargs`, "120 diff --git a/lines b/lines")
+}
+
 func TestGitStatusSeesEveryChangeAtOnce(t *testing.T) {
 	eachMount(t, func(t *testing.T, g *guest, kind mountKind) {
 		testenv.Need(t, "busybox", "busybox")

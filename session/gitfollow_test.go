@@ -25,7 +25,7 @@ func TestGitFollowsTheBase(t *testing.T) {
 	d.commit()
 	d.status()
 	d.log("Change things", "Change things", "Start")
-	d.prints("1\t1\ta/lines", "diff", "--numstat", "HEAD^")
+	d.prints("1\t1\ta/lines", "diff", "--numstat", "HEAD^", "HEAD")
 	d.sound()
 
 	d.write(files{"run": "#!/bin/bash\n"})

@@ -14,7 +14,22 @@ case $2 in '' | *[!0-9a-z.]*) set -- "$1" unknown ;; esac
 # The server must have every write first. No cache can hold a name that was never used.
 { test "$1" = 2 && sync -f . && read -r nonce </proc/sys/kernel/random/uuid; } 2>/dev/null || exit 1
 answer=` + Name + `/` + QueryPrefix + `$2-$nonce
-test -f "$answer" && . "$answer"
+test -f "$answer" && . "$answer" || exit 1
+# Before 2.43, "git diff COMMIT" reads uninitialized memory for a file that the hook vouches for, and can show it as deleted.
+read -r words </proc/$PPID/cmdline
+case $words in *diff*) ;; *) exit 0 ;; esac
+tr '\0' '\n' </proc/$PPID/cmdline | {
+	while read -r word && test "$word" != diff; do :; done
+	named=false
+	while read -r word; do
+		case $word in
+		--cached | --staged) exit 0 ;;
+		--) if $named; then exit 1; else exit 0; fi ;;
+		-*) ;;
+		*) named=true; test -e "$GIT_PREFIX$word" || exit 1 ;;
+		esac
+	done
+} || case $(git version) in 'git version 2.3'[0-9].* | 'git version 2.4'[0-2].*) exit 1 ;; esac
 `
 
 // QueryToken returns the token in a name that begins with QueryPrefix.
