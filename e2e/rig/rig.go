@@ -7,12 +7,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 )
 
 // Root returns the top of the checkout.
@@ -62,11 +63,15 @@ func Output(cmd *exec.Cmd) (string, error) {
 	return strings.TrimSuffix(stdout.String(), "\n"), err
 }
 
+// portsTried keeps a process from choosing a port again before its first user has bound it.
+// It goes up by two, since NFS-Ganesha also takes the port after its own.
+var portsTried atomic.Int64
+
 // FreeAddr returns an unused loopback address. Its port is below the kernel's
 // ephemeral range, so no outgoing connection takes it while a server restarts.
 func FreeAddr() (addr string, err error) {
 	for range 100 {
-		addr = "127.0.0.1:" + strconv.Itoa(10000+rand.IntN(22000))
+		addr = "127.0.0.1:" + strconv.Itoa(10000+(os.Getpid()*997+int(portsTried.Add(2)))%22000)
 		var l net.Listener
 		if l, err = net.Listen("tcp", addr); err == nil {
 			return addr, l.Close()
