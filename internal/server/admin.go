@@ -13,6 +13,7 @@ import (
 
 	"github.com/wsfsd/wsfsd/internal/api"
 	"github.com/wsfsd/wsfsd/internal/control"
+	"github.com/wsfsd/wsfsd/internal/disk"
 	"github.com/wsfsd/wsfsd/internal/statedir"
 	"github.com/wsfsd/wsfsd/vfs"
 )
@@ -78,7 +79,7 @@ func (a *admin) give(rotate bool) (vfs.Credentials, error) {
 		key := vfs.NewKey()
 		// The old key goes even if the disk fails, and the next call then stores another.
 		a.use(key)
-		err := statedir.Replace(a.state.AdminKey(), fmt.Appendf(nil, "%s%x\n", adminFormat, key[:]))
+		err := disk.ReplaceFile(disk.Host{}, a.state.AdminKey(), fmt.Appendf(nil, "%s%x\n", adminFormat, key[:]))
 		if a.stored = err == nil; err != nil {
 			return vfs.Credentials{}, control.Errorf(control.Failed, "store the admin key: %v", err).
 				WithHint("Put the disk right, and repeat the command. Until then, a restart brings back any earlier key.")

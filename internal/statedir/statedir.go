@@ -159,23 +159,6 @@ func (d Dir) stamp(file *os.File) error {
 	return errors.Join(file.Sync(), syncDir(string(d)), syncDir(filepath.Dir(string(d))))
 }
 
-// Replace gives a private file of a claimed directory new content, whole and durably.
-func Replace(path string, content []byte) error {
-	temp := path + ".new"
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(temp, path)
-	}
-	if err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
 func syncDir(path string) error {
 	dir, err := os.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
