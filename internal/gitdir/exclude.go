@@ -3,6 +3,8 @@ package gitdir
 import (
 	"slices"
 	"strings"
+
+	"github.com/wsfsd/wsfsd/internal/hostdir"
 )
 
 // Excluded is paths that git must neither look at nor write to, with all below them.
@@ -11,10 +13,7 @@ type Excluded []string
 
 // Covers reports whether a path is one of them, or lies below one.
 func (e Excluded) Covers(path string) bool {
-	return slices.ContainsFunc(e, func(top string) bool {
-		rest, ok := strings.CutPrefix(path, top)
-		return ok && (rest == "" || rest[0] == '/')
-	})
+	return slices.ContainsFunc(e, func(top string) bool { return hostdir.Within(path, top) })
 }
 
 // String returns their lines in ExcludeFile.
