@@ -38,7 +38,6 @@ type Conn struct {
 	held       []*job // replies of this batch that wait for a sync
 	spare      *job   // an ended sync, for reuse
 	burst      burst
-	invited    bool // to go direct, with a processor taken
 	handedOff  bool // a worker has been started
 	ticking    bool // the read deadline is set
 	active     bool // bytes have come since the last tick
@@ -125,8 +124,7 @@ func (c *Conn) read() {
 			}
 		case c.sock.direct:
 			c.goPolled()
-		case c.invited:
-			c.invited = false
+		case !c.stopping.Load(): // so a burst ended the read
 			c.goDirect()
 		}
 	}
@@ -188,8 +186,7 @@ func (c *Conn) readable(fd uintptr) bool {
 			c.handedOff = false
 			runtime.Gosched()
 		case drained && !c.sock.direct:
-			c.invited = c.invited || c.burst.count() && c.server.takeProcessor()
-			return c.invited || c.stopping.Load()
+			return c.burst.count() || c.stopping.Load()
 		}
 	}
 	return true
@@ -264,7 +261,7 @@ func (c *Conn) end() {
 	}
 	c.Close()
 	_ = c.sock.Close()
-	if c.sock.direct || c.invited {
+	if c.sock.direct {
 		c.server.direct.Add(-1)
 	}
 	c.awaitIdle()

@@ -9,7 +9,7 @@ import (
 )
 
 // Waiting in Go's poller takes two system calls and a pass through the
-// scheduler, which is a fifth of the cost of a lone request. So the reader of a
+// scheduler, which is up to a sixth of the cost of a lone request. So the reader of a
 // client that keeps asking waits in the kernel's receive call instead. Its
 // socket then blocks, and must be out of the poller, or each request would wake
 // a second thread too.
@@ -42,18 +42,10 @@ func (b *burst) count() bool {
 	return b.began.Sub(began) < burstTime
 }
 
-// takeProcessor reports whether one more reader may go direct.
-func (s *Server) takeProcessor() bool {
-	if int(s.direct.Add(1)) <= runtime.GOMAXPROCS(0)/directShare && canGoDirect {
-		return true
-	}
-	s.direct.Add(-1)
-	return false
-}
-
-// goDirect follows takeProcessor. It is only an offer, which fails if descriptors have run out.
+// goDirect leaves the reader polled if there is no processor or descriptor to spare.
 func (c *Conn) goDirect() {
-	if c.reopen(true) != nil {
+	spare := int(c.server.direct.Add(1)) <= runtime.GOMAXPROCS(0)/directShare
+	if !canGoDirect || !spare || c.reopen(true) != nil {
 		c.server.direct.Add(-1)
 	}
 }
