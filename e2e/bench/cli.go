@@ -38,12 +38,7 @@ func cliRows(b *bench) {
 	git(theirs, "worktree", "add", "--quiet", tree, "main")
 	client, edits := b.dialP9(s.asPeer(s.Listen.P9, s.begin("work"))), 0
 	for _, count := range []int{10, 5000} {
-		var files []treeFile
-		for _, f := range b.repository().sample(2*count, 1) {
-			if f.size < 256*kib && len(files) < count {
-				files = append(files, f)
-			}
-		}
+		files := b.repository().smallSample(count, 1)
 		// Each round starts every file with a new line, and with all writeback done.
 		edit := func(write func(name string, line []byte)) {
 			edits++

@@ -25,9 +25,8 @@ func (b *bench) delegationFiles() map[string]string {
 	files := map[string]string{}
 	last := slices.Clone(b.repository().files)
 	slices.Reverse(last)
-	for shape, from := range map[string][]treeFile{"dense": last, "sparse": b.repository().sample(2*workloadFiles, 0)} {
-		small := slices.DeleteFunc(from, func(f treeFile) bool { return f.size >= 256*kib })
-		for _, f := range small[:min(len(small), workloadFiles)] {
+	for shape, chosen := range map[string][]treeFile{"dense": firstSmall(last, workloadFiles), "sparse": b.repository().smallSample(workloadFiles, 0)} {
+		for _, f := range chosen {
 			files[shape+"/"+f.path] = string(must(os.ReadFile(filepath.Join(b.tree, f.path))))
 		}
 	}

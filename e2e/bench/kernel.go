@@ -81,10 +81,8 @@ func (g guest) contender(p peer, mount string) contender {
 
 func kernelRows(b *bench) {
 	var list []byte
-	for _, f := range b.repository().sample(2*workloadFiles, 0) {
-		if f.size < 256*kib && strings.Count(string(list), "\x00") < workloadFiles {
-			list = append(append(list, f.path...), 0)
-		}
+	for _, f := range b.repository().smallSample(workloadFiles, 0) {
+		list = append(append(list, f.path...), 0)
 	}
 	listFile := filepath.Join(b.dir, "workload")
 	check(os.WriteFile(listFile, list, 0o644))

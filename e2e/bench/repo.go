@@ -103,6 +103,19 @@ func (r *repository) sample(n, size int) []treeFile {
 	return spread
 }
 
+// firstSmall returns the first n of files that are under 256 KiB.
+func firstSmall(files []treeFile, n int) (small []treeFile) {
+	for _, f := range files {
+		if f.size < 256*kib && len(small) < n {
+			small = append(small, f)
+		}
+	}
+	return small
+}
+
+// smallSample returns up to n small files of at least a size, spread over the tree.
+func (r *repository) smallSample(n, size int) []treeFile { return firstSmall(r.sample(2*n, size), n) }
+
 func (b *bench) content(f treeFile) []byte { return must(os.ReadFile(filepath.Join(b.tree, f.path))) }
 
 // syntheticPath is the path of file i of a synthetic repository: twenty to a folder, three folders deep.
